@@ -1,0 +1,1 @@
+//! Leases, mailboxes, gates, the journal and alarms.

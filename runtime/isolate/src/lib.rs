@@ -1,0 +1,1 @@
+//! Runs Workers code on V8.

@@ -1,0 +1,183 @@
+//! An ordered two-way channel whose ends can travel inside messages.
+//!
+//! Messages wait in the channel, not with the receiver, so an end that moves takes its unread messages along. Every
+//! end sees exactly one message marked `last`, even when its peer is simply dropped. A channel has no bound of its
+//! own: what is spoken over it (one reply, or data against credit) supplies that.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+
+use parking_lot::Mutex;
+
+use crate::{Kind, Message};
+
+/// Rung once for each message that reaches a watched port.
+pub trait Doorbell: Send + Sync {
+    fn ring(&self, token: u32);
+}
+
+#[derive(Default)]
+enum Reader {
+    #[default]
+    Absent,
+    Task(Waker),
+    Watcher(Arc<dyn Doorbell>, u32),
+}
+
+#[derive(Default)]
+struct Inbound {
+    messages: VecDeque<Message>,
+    reader: Reader,
+    /// Takes no more: its port is gone, or the last message is in.
+    sealed: bool,
+}
+
+pub struct Port {
+    channel: Arc<Mutex<[Inbound; 2]>>,
+    side: usize,
+}
+
+impl Port {
+    pub fn pair() -> (Self, Self) {
+        let channel = Arc::<Mutex<[Inbound; 2]>>::default();
+        (Self { channel: channel.clone(), side: 0 }, Self { channel, side: 1 })
+    }
+
+    /// Queues a message for the peer, or drops it if the peer is gone.
+    pub fn send(&self, message: Message) {
+        let mut channel = self.channel.lock();
+        let peer = &mut channel[1 - self.side];
+        if peer.sealed {
+            // Dropping the message closes the ports in it, which takes their locks.
+            drop(channel);
+            return;
+        }
+        peer.sealed = message.last;
+        peer.messages.push_back(message);
+        match &peer.reader {
+            Reader::Absent => {}
+            Reader::Task(waker) => waker.wake_by_ref(),
+            Reader::Watcher(doorbell, token) => doorbell.ring(*token),
+        }
+    }
+
+    /// Sends a final message and closes this end.
+    pub fn finish(self, message: impl Into<Message>) {
+        self.send(Message { last: true, ..message.into() });
+    }
+
+    pub fn try_receive(&self) -> Option<Message> {
+        self.channel.lock()[self.side].messages.pop_front()
+    }
+
+    /// After the last message, yields [`Kind::Closed`] for ever.
+    pub fn poll_receive(&self, task: &mut Context<'_>) -> Poll<Message> {
+        let inbound = &mut self.channel.lock()[self.side];
+        match inbound.messages.pop_front() {
+            Some(message) => Poll::Ready(message),
+            None if inbound.sealed => Poll::Ready(closed()),
+            None => {
+                inbound.reader = Reader::Task(task.waker().clone());
+                Poll::Pending
+            }
+        }
+    }
+
+    pub async fn receive(&self) -> Message {
+        std::future::poll_fn(|task| self.poll_receive(task)).await
+    }
+
+    /// Rings `doorbell` for each message, those already waiting too.
+    pub fn watch(&self, doorbell: Arc<dyn Doorbell>, token: u32) {
+        let inbound = &mut self.channel.lock()[self.side];
+        inbound.messages.iter().for_each(|_| doorbell.ring(token));
+        inbound.reader = Reader::Watcher(doorbell, token);
+    }
+
+    pub fn unwatch(&self) {
+        self.channel.lock()[self.side].reader = Reader::Absent;
+    }
+}
+
+fn closed() -> Message {
+    Message { last: true, ..Message::new(Kind::Closed) }
+}
+
+impl Drop for Port {
+    fn drop(&mut self) {
+        let (unread, peer_sealed) = {
+            let mut channel = self.channel.lock();
+            let unread = std::mem::replace(&mut channel[self.side], Inbound { sealed: true, ..Inbound::default() });
+            (unread, channel[1 - self.side].sealed)
+        };
+        if !peer_sealed {
+            self.send(closed());
+        }
+        drop(unread);
+    }
+}
+
+impl fmt::Debug for Port {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Port({:p}, {})", Arc::as_ptr(&self.channel), self.side)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn numbered(code: u32) -> Message {
+        Message { code, ..Message::new(Kind::Data) }
+    }
+
+    fn drain(port: &Port) -> Vec<(Kind, u32, bool)> {
+        std::iter::from_fn(|| port.try_receive()).map(|message| (message.kind, message.code, message.last)).collect()
+    }
+
+    #[derive(Default)]
+    struct Rings(Mutex<Vec<u32>>);
+
+    impl Doorbell for Rings {
+        fn ring(&self, token: u32) {
+            self.0.lock().push(token);
+        }
+    }
+
+    #[test]
+    fn a_dropped_peer_is_reported_after_its_messages() {
+        let (near, far) = Port::pair();
+        far.send(numbered(1));
+        drop(far);
+        assert_eq!(drain(&near), [(Kind::Data, 1, false), (Kind::Closed, 0, true)]);
+    }
+
+    #[test]
+    fn nothing_follows_a_final_message() {
+        let (near, far) = Port::pair();
+        far.finish(numbered(1));
+        assert_eq!(drain(&near), [(Kind::Data, 1, true)]);
+    }
+
+    #[test]
+    fn a_port_in_an_undelivered_message_is_closed() {
+        let ((near, far), (kept, sent)) = (Port::pair(), Port::pair());
+        near.send(Message { ports: [sent].into_iter().collect(), ..numbered(1) });
+        drop(far);
+        assert_eq!(drain(&kept), [(Kind::Closed, 0, true)]);
+    }
+
+    #[test]
+    fn a_watcher_hears_of_earlier_and_later_messages() {
+        let ((near, far), rings) = (Port::pair(), Arc::new(Rings::default()));
+        far.send(numbered(1));
+        near.watch(rings.clone(), 7);
+        far.send(numbered(2));
+        near.unwatch();
+        far.send(numbered(3));
+        assert_eq!(*rings.0.lock(), [7, 7]);
+        assert_eq!(drain(&near).len(), 3);
+    }
+}

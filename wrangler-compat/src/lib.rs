@@ -1,0 +1,1 @@
+//! Turns a Wrangler project folder into a manifest and its bundled modules.
