@@ -1,1 +1,17 @@
 //! Turns a Wrangler project folder into a manifest and its bundled modules.
+//!
+//! [`load`] reads the configuration and [`bundle`] builds the code, both as `wrangler dev` does. Neither writes
+//! anything in the project. Both block, so call them off any async thread.
+
+mod bundle;
+mod config;
+mod diagnostics;
+mod esbuild;
+mod manifest;
+mod source_mapper;
+
+pub use bundle::{Bundle, BundleFailure, Module, ModuleKind, Watch, bundle};
+pub use config::{LoadOptions, Project, load};
+pub use diagnostics::{Diagnostic, Diagnostics};
+pub use manifest::{Binding, BindingKind, Class, ClassChange, DevSettings, Limits, Manifest, Migration};
+pub use source_mapper::SourceMapper;

@@ -1,0 +1,87 @@
+//! What a project asks of the runtime, with the environment chosen and every default applied.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// A validated Worker configuration.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    /// The `<worker>` of the `<worker>-<class>` key from which `wrangler dev` derives object ids.
+    pub name: String,
+    pub config_path: PathBuf,
+    /// The folder of the configuration file.
+    pub root: PathBuf,
+    /// `YYYY-MM-DD`.
+    pub compatibility_date: String,
+    pub compatibility_flags: Vec<String>,
+    /// The properties of `env`. Names are unique.
+    pub bindings: Vec<Binding>,
+    /// Every live Durable Object class of this Worker, bound or not.
+    pub classes: Vec<Class>,
+    /// How the classes came to be, oldest first.
+    pub class_history: Vec<Migration>,
+    pub dev: DevSettings,
+    pub limits: Limits,
+}
+
+/// One property of `env`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Binding {
+    pub name: String,
+    pub kind: BindingKind,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum BindingKind {
+    /// A string or JSON value. A `secret` one must not be printed.
+    Var { value: serde_json::Value, secret: bool },
+    /// The namespace of one of [`Manifest::classes`].
+    DurableObject { class: String },
+    /// A service binding to this Worker itself. Without an `entrypoint` it is the default export.
+    Service { entrypoint: Option<String>, props: Option<serde_json::Value> },
+    /// A binding that the runtime lacks. `kind` is its name for people, such as "KV namespace".
+    Unsupported { kind: String },
+}
+
+/// A Durable Object class.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Class {
+    pub name: String,
+    /// Whether its objects have `storage.sql` and `storage.kv`.
+    pub sqlite: bool,
+}
+
+/// One entry of `migrations`, or the whole of `exports`, which has no tag.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Migration {
+    pub tag: Option<String>,
+    /// In the order in which they apply.
+    pub changes: Vec<ClassChange>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum ClassChange {
+    New { class: String, sqlite: bool },
+    Renamed { from: String, to: String },
+    Deleted { class: String },
+    /// The class `from` of the Worker `from_script` became this Worker's class `to`.
+    TransferredIn { from_script: String, from: String, to: String },
+    /// The class moved to the Worker `to_script`.
+    TransferredOut { class: String, to_script: String },
+}
+
+/// Where the configuration asks the development server to listen.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DevSettings {
+    /// An address or a host name, such as `localhost`.
+    pub ip: Option<String>,
+    pub port: Option<u16>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Limits {
+    pub cpu_ms: Option<u64>,
+}
