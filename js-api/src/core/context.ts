@@ -1,0 +1,97 @@
+// A context is one Worker request or one object instance. Its ports and timers end with it.
+import { currentFrame, type Frame } from "./frame.ts";
+import { declareOps } from "./ops.ts";
+
+const ops = declareOps<{ op_context_end(context: number): void }>();
+
+/** Something of a context's that the scheduler will call back, by its handle: a port or a timer. */
+export interface Waiter {
+  readonly handle: number;
+  /** The frame to call back in. */
+  readonly frame: Frame;
+}
+
+const waiters = new Map<number, Waiter>();
+
+export function findWaiter(handle: number): Waiter | undefined {
+  return waiters.get(handle);
+}
+
+export class Context {
+  /** The frame that the context's handlers start in. */
+  readonly frame: Frame = { context: this, section: 0, locals: undefined };
+  /** Once set, nothing is sent for the context and nothing that it waits for arrives. */
+  ended = false;
+  #holds = 0;
+  #waiting: Set<number> | undefined;
+  #cleanups: Set<() => void> | undefined;
+
+  constructor(
+    readonly id: number,
+    readonly isObject: boolean,
+  ) {}
+
+  /** Keeps a request going until the matching `release`. An object stays as long as it has I/O under way. */
+  retain(): void {
+    this.#holds++;
+  }
+
+  release(): void {
+    if (--this.#holds === 0 && !this.isObject && !this.ended) {
+      ops.op_context_end(this.id);
+      this.forget();
+    }
+  }
+
+  addWaiter(waiter: Waiter): void {
+    if (this.ended) return;
+    waiters.set(waiter.handle, waiter);
+    (this.#waiting ??= new Set()).add(waiter.handle);
+  }
+
+  removeWaiter(handle: number): void {
+    if (this.#waiting?.delete(handle)) waiters.delete(handle);
+  }
+
+  /** Runs `cleanup` when the context ends, unless the returned function is called first. */
+  onEnd(cleanup: () => void): () => void {
+    (this.#cleanups ??= new Set()).add(cleanup);
+    return () => void this.#cleanups?.delete(cleanup);
+  }
+
+  /** Drops what JavaScript holds of a context that the scheduler has ended. */
+  forget(): void {
+    this.ended = true;
+    if (this.#waiting) for (const handle of this.#waiting) waiters.delete(handle);
+    const cleanups = this.#cleanups;
+    this.#waiting = this.#cleanups = undefined;
+    if (cleanups) for (const cleanup of cleanups) cleanup();
+  }
+
+  /** Throws unless this context is the one running. `ioType` is workerd's name for the thing being used. */
+  assertCurrent(ioType: string): void {
+    if (currentContext() === this) return;
+    throw new Error(
+      this.isObject
+        ? "Cannot perform I/O on behalf of a different Durable Object. I/O objects (such as streams, request/response " +
+            "bodies, and others) created in the context of one Durable Object cannot be accessed from a different " +
+            "Durable Object in the same isolate. This is a limitation of Cloudflare Workers which allows us to " +
+            `improve overall performance. (I/O type: ${ioType})`
+        : "Cannot perform I/O on behalf of a different request. I/O objects (such as streams, request/response " +
+            "bodies, and others) created in the context of one request handler cannot be accessed from a different " +
+            "request's handler. This is a limitation of Cloudflare Workers which allows us to improve overall " +
+            `performance. (I/O type: ${ioType})`,
+    );
+  }
+}
+
+/** The running context. Throws workerd's error at global scope. */
+export function currentContext(): Context {
+  const { context } = currentFrame();
+  if (context !== undefined) return context;
+  throw new Error(
+    "Disallowed operation called within global scope. Asynchronous I/O (ex: fetch() or connect()), setting a " +
+      "timeout, and generating random values are not allowed within global scope. To fix this error, perform this " +
+      "operation within a handler. https://developers.cloudflare.com/workers/runtime-apis/handlers/",
+  );
+}

@@ -1,0 +1,31 @@
+// Argument checks, in the words of workerd's bindings.
+
+/** Passed to the constructors that Workers code may not call. */
+export const INTERNAL: unique symbol = Symbol("internal");
+
+export function assertInternal(key: unknown): void {
+  if (key !== INTERNAL) throw new TypeError("Illegal constructor");
+}
+
+/** `position` counts from 1. */
+export function parameterError(owner: string, method: string, position: number, type: string): TypeError {
+  return new TypeError(`Failed to execute '${method}' on '${owner}': parameter ${position} is not of type '${type}'.`);
+}
+
+export function constructorParameterError(owner: string, position: number, type: string): TypeError {
+  return new TypeError(`Failed to construct '${owner}': constructor parameter ${position} is not of type '${type}'.`);
+}
+
+export function isObject(value: unknown): value is object {
+  return typeof value === "object" ? value !== null : typeof value === "function";
+}
+
+/** Gives a class what workerd's have: its name (the bundler may change it), a string tag and enumerable members. */
+export function defineInterface(type: { readonly prototype: object }, name: string): void {
+  const { prototype } = type;
+  Object.defineProperty(type, "name", { value: name });
+  for (const member of Object.getOwnPropertyNames(prototype)) {
+    if (member !== "constructor") Object.defineProperty(prototype, member, { enumerable: true });
+  }
+  Object.defineProperty(prototype, Symbol.toStringTag, { value: name, configurable: true });
+}

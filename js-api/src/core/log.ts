@@ -1,0 +1,23 @@
+// Text for the server's log.
+import { core } from "ext:core/mod.js";
+import { describeThrown } from "./failure.ts";
+import { declareOps } from "./ops.ts";
+
+export const LogLevel = { Debug: 0, Info: 1, Warn: 2, Error: 3 } as const;
+export type LogLevel = (typeof LogLevel)[keyof typeof LogLevel];
+
+const ops = declareOps<{ op_log(level: LogLevel, text: string): void }>();
+
+export function log(level: LogLevel, text: string): void {
+  ops.op_log(level, text);
+}
+
+/** The stack of an error, or the description of anything else. */
+export function traceOf(thrown: unknown): string {
+  const stack: unknown = core.isNativeError(thrown) ? thrown.stack : undefined;
+  return typeof stack === "string" ? stack : describeThrown(thrown);
+}
+
+export function logUncaught(thrown: unknown, prefix = "Uncaught"): void {
+  log(LogLevel.Error, `${prefix} ${traceOf(thrown)}`);
+}

@@ -1,0 +1,120 @@
+// One end of a channel (runtime/protocol). Sends pass the context's output gate; each message that is received
+// passes its input gate and is a turn of its own.
+import { type Context, currentContext, type Waiter } from "./context.ts";
+import { currentFrame, type Frame } from "./frame.ts";
+import { declareOps } from "./ops.ts";
+import type { Kind, Payload } from "./protocol.ts";
+
+const ops = declareOps<{
+  op_port_pair(context: number): number;
+  op_port_listen(handle: number, section: number): void;
+  op_port_attach(handle: number): void;
+  op_port_send(handle: number, last: boolean, kind: Kind, code: number, head: string, body: Payload): void;
+  op_port_close(handle: number): void;
+}>();
+
+export interface Outgoing {
+  readonly kind: Kind;
+  readonly code: number;
+  readonly head: string;
+  readonly body: Payload;
+  /** They move to the receiver, with their unread messages. */
+  readonly ports: readonly Port[];
+}
+
+export interface Message extends Outgoing {
+  /** The peer is gone, and the port that this came from is now closed. Every port gets one such message. */
+  readonly last: boolean;
+}
+
+export const NO_PORTS: readonly Port[] = Object.freeze([]);
+
+export function outgoing(kind: Kind, code = 0, head = "", body: Payload = undefined, ports = NO_PORTS): Outgoing {
+  return { kind, code, head, body, ports };
+}
+
+export class Port implements Waiter {
+  /** False once closed, finished or sent away. Sends then do nothing. */
+  open = true;
+  frame: Frame;
+  #receiver: ((message: Message) => void) | undefined;
+
+  constructor(
+    readonly context: Context,
+    readonly handle: number,
+  ) {
+    this.frame = context.frame;
+  }
+
+  static pair(context: Context = currentContext()): [Port, Port] {
+    const first = ops.op_port_pair(context.id);
+    return [new Port(context, first), new Port(context, first + 1)];
+  }
+
+  /**
+   * Starts delivery, in the current frame and critical section; until then messages wait. Calling it again replaces
+   * all three. An object stays in memory while it listens to a port.
+   */
+  listen(receiver: (message: Message) => void): void {
+    if (!this.open) return;
+    this.expect(receiver);
+    ops.op_port_listen(this.handle, this.frame.section);
+  }
+
+  /** `listen`, for a port that the scheduler is already watching. */
+  expect(receiver: (message: Message) => void): void {
+    const frame = currentFrame();
+    this.frame = frame.context === this.context ? frame : this.context.frame;
+    this.#receiver = receiver;
+    this.context.addWaiter(this);
+  }
+
+  send(message: Outgoing): void {
+    this.#transmit(message, false);
+  }
+
+  /** Sends a final message and closes the port. */
+  finish(message: Outgoing): void {
+    this.#transmit(message, true);
+    this.#retire();
+  }
+
+  close(): void {
+    if (this.open) ops.op_port_close(this.handle);
+    this.#retire();
+  }
+
+  /** Hands `ports` to the scheduler, which puts them into the next message sent. */
+  static attach(ports: readonly Port[]): void {
+    for (let i = 0; i < ports.length; i++) {
+      const port = ports[i];
+      ops.op_port_attach(port.handle);
+      port.#retire();
+    }
+  }
+
+  receive(message: Message): void {
+    const receiver = this.#receiver;
+    if (message.last) this.#retire();
+    receiver?.(message);
+  }
+
+  #transmit({ kind, code, head, body, ports }: Outgoing, last: boolean): void {
+    Port.attach(ports);
+    ops.op_port_send(this.handle, last, kind, code, head, body);
+  }
+
+  #retire(): void {
+    this.open = false;
+    if (this.#receiver === undefined) return;
+    this.#receiver = undefined;
+    this.context.removeWaiter(this.handle);
+  }
+}
+
+const abandoned = new FinalizationRegistry<Port>((port) => port.close());
+
+/** Closes `port` if `owner` is collected first, so that a long-lived object does not pile up what it never read. */
+export function closeWhenCollected(owner: object, port: Port): void {
+  if (port.context.isObject) abandoned.register(owner, port);
+}

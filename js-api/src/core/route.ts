@@ -1,0 +1,73 @@
+// Where a call can go: the network, an entrypoint of this Worker, or an object.
+import { currentContext } from "./context.ts";
+import { currentFrame } from "./frame.ts";
+import { declareOps } from "./ops.ts";
+import { type Message, type Outgoing, Port } from "./port.ts";
+import type { Kind, Payload } from "./protocol.ts";
+
+type CallOp<Target extends unknown[]> = (
+  ...parts: [context: number, section: number, ...target: Target, kind: Kind, code: number, head: string, body: Payload]
+) => number;
+
+const ops = declareOps<{
+  op_call_network: CallOp<[]>;
+  op_call_worker: CallOp<[entrypoint: string]>;
+  op_call_object: CallOp<[namespace: number, id: string, name: string | undefined, resetsSeen: number]>;
+  op_object_resets(): number;
+}>();
+
+export interface Route {
+  /**
+   * Sends `message` with a new port put first among its ports, and returns the other end, which `onReply` listens to.
+   * Closing that end cancels the call. Calls on one route arrive in order.
+   */
+  call(message: Outgoing, onReply: (reply: Message) => void): Port;
+}
+
+function replyPort(handle: number, onReply: (reply: Message) => void): Port {
+  const port = new Port(currentContext(), handle);
+  port.expect(onReply);
+  return port;
+}
+
+/** The running context's number, once `ports` are staged for its next message. */
+function stage(ports: readonly Port[]): number {
+  const { id } = currentContext();
+  Port.attach(ports);
+  return id;
+}
+
+export const networkRoute: Route = {
+  call({ kind, code, head, body, ports }, onReply) {
+    return replyPort(ops.op_call_network(stage(ports), currentFrame().section, kind, code, head, body), onReply);
+  },
+};
+
+/** `entrypoint` is passed on unread, to `hooks.request`. */
+export function workerRoute(entrypoint: string): Route {
+  return {
+    call({ kind, code, head, body, ports }, onReply) {
+      const handle = ops.op_call_worker(stage(ports), currentFrame().section, entrypoint, kind, code, head, body);
+      return replyPort(handle, onReply);
+    },
+  };
+}
+
+/** One stub's way to its object. It breaks for good if the object is reset after the first call. */
+export class ObjectRoute implements Route {
+  #resetsSeen = -1;
+
+  constructor(
+    readonly namespace: number,
+    readonly id: string,
+    readonly name: string | undefined,
+  ) {}
+
+  call({ kind, code, head, body, ports }: Outgoing, onReply: (reply: Message) => void): Port {
+    if (this.#resetsSeen < 0) this.#resetsSeen = ops.op_object_resets();
+    const { namespace, id, name } = this;
+    const { section } = currentFrame();
+    const handle = ops.op_call_object(stage(ports), section, namespace, id, name, this.#resetsSeen, kind, code, head, body);
+    return replyPort(handle, onReply);
+  }
+}

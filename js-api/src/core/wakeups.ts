@@ -1,0 +1,54 @@
+// Callbacks that run as a later turn: after a delay, after writes are durable, or on entering a critical section.
+import { type Context, currentContext, type Waiter } from "./context.ts";
+import { currentFrame, type Frame } from "./frame.ts";
+import { declareOps } from "./ops.ts";
+
+const ops = declareOps<{
+  op_wake_after(context: number, section: number, delayMs: number): number;
+  op_wake_when_durable(context: number, section: number): number;
+  op_wake_cancel(handle: number): void;
+  op_section_request(context: number, parent: number): number;
+  op_section_leave(context: number, section: number): void;
+}>();
+
+export class Wakeup implements Waiter {
+  constructor(
+    readonly context: Context,
+    readonly handle: number,
+    readonly frame: Frame,
+    readonly callback: () => void,
+  ) {
+    context.addWaiter(this);
+  }
+
+  cancel(): void {
+    ops.op_wake_cancel(this.handle);
+    this.context.removeWaiter(this.handle);
+  }
+}
+
+/** An object stays in memory until the wakeup has run. A request does not wait for it. */
+export function wakeAfter(delayMs: number, callback: () => void): Wakeup {
+  const context = currentContext();
+  const frame = currentFrame();
+  return new Wakeup(context, ops.op_wake_after(context.id, frame.section, delayMs), frame, callback);
+}
+
+/** Calls back once all of the running object's writes so far are durable. If they fail, the object is reset instead. */
+export function wakeWhenDurable(callback: () => void): Wakeup {
+  const context = currentContext();
+  const frame = currentFrame();
+  return new Wakeup(context, ops.op_wake_when_durable(context.id, frame.section), frame, callback);
+}
+
+/**
+ * Runs `callback` in a later turn, and until `leave` is called lets the running object hear only of what was started
+ * inside it.
+ */
+export function enterSection(callback: (leave: () => void) => void): void {
+  const context = currentContext();
+  const { section: parent, locals } = currentFrame();
+  const section = ops.op_section_request(context.id, parent);
+  const leave = (): void => ops.op_section_leave(context.id, section);
+  void new Wakeup(context, section, { context, section, locals }, () => callback(leave));
+}

@@ -1,0 +1,4 @@
+// Evaluated once, into the snapshot. Each capability installs itself when imported.
+import "./core/failure.ts";
+import "./core/route.ts";
+import "./core/wakeups.ts";

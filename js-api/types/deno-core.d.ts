@@ -1,0 +1,14 @@
+declare module "ext:core/mod.js" {
+  export const core: {
+    readonly ops: object;
+    getAsyncContext(): unknown;
+    setAsyncContext(value: unknown): void;
+    encode(text: string): Uint8Array<ArrayBuffer>;
+    decode(bytes: Uint8Array): string;
+    isAnyArrayBuffer(value: unknown): value is ArrayBufferLike;
+    isDate(value: unknown): value is Date;
+    isNativeError(value: unknown): value is Error;
+    isPromise(value: unknown): value is Promise<unknown>;
+    isProxy(value: unknown): boolean;
+  };
+}
