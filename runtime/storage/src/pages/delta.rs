@@ -1,0 +1,101 @@
+//! The bytes by which one state of an object's file differs from the one before.
+//!
+//! A body is a run of ranges: page (u32), offset (u16), length (u16), then that many bytes. All are little-endian.
+//! Ranges hold absolute bytes, so applying a delta twice does no harm.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use super::scratch::{Scratch, ScratchReader};
+use super::{PAGE_BYTES, Page};
+
+const WORD_BYTES: usize = 8;
+/// Most of a page is unchanged, and is skipped in strides of this.
+const STRIDE_BYTES: usize = 256;
+const READ_BUFFER_BYTES: u64 = 64 << 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DeltaHeader {
+    /// One more than that of the delta before. It never resets.
+    pub seq: u64,
+    /// The file is cut to this length before the ranges apply; what lies past it starts as zeros.
+    pub kept_pages: u32,
+    /// The file's length afterwards.
+    pub pages: u32,
+    pub body_bytes: u64,
+}
+
+/// A large one keeps its body in a scratch file.
+#[derive(Debug)]
+pub struct Delta {
+    pub(super) header: DeltaHeader,
+    pub(super) body: Scratch,
+    pub(super) pinned_pages: u32,
+}
+
+impl Delta {
+    /// Rebuilds a delta from its [`header`](Self::header) and what [`body`](Self::body) gave.
+    pub fn read(header: DeltaHeader, from: impl Read, scratch_folder: &Arc<Path>) -> io::Result<Self> {
+        let mut body = Scratch::new(scratch_folder);
+        if io::copy(&mut from.take(header.body_bytes), &mut body)? < header.body_bytes {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        Ok(Self { header, body, pinned_pages: 0 })
+    }
+
+    pub fn header(&self) -> DeltaHeader {
+        self.header
+    }
+
+    pub fn body(&self) -> impl Read {
+        ScratchReader { scratch: &self.body, offset: 0 }
+    }
+
+    /// What this delta keeps from being freed until it is checkpointed: itself, and the pages it was first to change.
+    pub fn pinned_bytes(&self) -> u64 {
+        self.header.body_bytes + u64::from(self.pinned_pages) * PAGE_BYTES as u64
+    }
+
+    /// Calls `apply(page, offset, bytes)` for each range.
+    pub(super) fn for_each_range(&self, mut apply: impl FnMut(u32, usize, &[u8]) -> io::Result<()>) -> io::Result<()> {
+        let mut body = BufReader::with_capacity(self.header.body_bytes.min(READ_BUFFER_BYTES) as usize, self.body());
+        let mut bytes = Vec::new();
+        while !body.fill_buf()?.is_empty() {
+            let mut head = [0; 8];
+            body.read_exact(&mut head)?;
+            let head = u64::from_le_bytes(head);
+            let (page, offset, length) = (head as u32, usize::from((head >> 32) as u16), (head >> 48) as usize);
+            if page >= self.header.pages || offset + length > PAGE_BYTES {
+                return Err(io::Error::new(io::ErrorKind::InvalidData, "a delta has a range outside its file"));
+            }
+            bytes.resize(length, 0);
+            body.read_exact(&mut bytes)?;
+            apply(page, offset, &bytes)?;
+        }
+        Ok(())
+    }
+}
+
+/// Appends the ranges that turn `old` into `new`, and says whether there were any.
+pub(super) fn write_ranges(body: &mut Scratch, page: u32, old: &Page, new: &Page) -> io::Result<bool> {
+    let same_word = |at: usize| old[at..at + WORD_BYTES] == new[at..at + WORD_BYTES];
+    let length_before = body.length();
+    let mut at = 0;
+    while at < PAGE_BYTES {
+        if at % STRIDE_BYTES == 0 && old[at..at + STRIDE_BYTES] == new[at..at + STRIDE_BYTES] {
+            at += STRIDE_BYTES;
+        } else if same_word(at) {
+            at += WORD_BYTES;
+        } else {
+            let start = at;
+            while at < PAGE_BYTES && !same_word(at) {
+                at += WORD_BYTES;
+            }
+            let head = u64::from(page) | (start as u64) << 32 | ((at - start) as u64) << 48;
+            body.write_all(&head.to_le_bytes())?;
+            body.write_all(&new[start..at])?;
+        }
+    }
+    Ok(body.length() > length_before)
+}

@@ -1,0 +1,66 @@
+//! What is durable of one object. Activation and checkpoint both start from it, so they cannot disagree.
+
+use std::io;
+use std::path::Path;
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+
+use super::overlay::Overlay;
+use super::{Base, Delta, Page};
+
+/// A base file, if there is one, and the deltas journalled after it. Making one reads nothing.
+pub struct Image {
+    pub(super) overlay: Arc<Mutex<Overlay>>,
+}
+
+impl Image {
+    /// `tail` starts at `base.seq + 1`. The file may already hold any part of it. What outgrows memory goes to
+    /// nameless files in `scratch_folder`.
+    pub fn new(base: Base, tail: Vec<Arc<Delta>>, scratch_folder: Arc<Path>) -> Self {
+        Self { overlay: Arc::new(Mutex::new(Overlay::new(base, tail, scratch_folder))) }
+    }
+
+    /// An object that has never been written to, outside any state folder.
+    pub fn empty() -> Self {
+        Self::new(Base::default(), Vec::new(), std::env::temp_dir().into())
+    }
+
+    pub fn handle(&self) -> ImageHandle {
+        ImageHandle(Arc::downgrade(&self.overlay))
+    }
+
+    /// Writes the tail into `file`, which is the base file. If this is interrupted, doing it again repairs it.
+    pub fn fold_into(self, file: &mut dyn PageSink) -> io::Result<()> {
+        let mut overlay = self.overlay.lock();
+        overlay.replay_tail()?;
+        overlay.write_back(file)
+    }
+}
+
+/// A base file, open for a checkpoint. Pages count from 0.
+pub trait PageSink {
+    /// Cuts the file, or extends it with zeros.
+    fn set_pages(&mut self, pages: u32) -> io::Result<()>;
+    fn write_page(&mut self, page: u32, content: &Page) -> io::Result<()>;
+}
+
+/// Reaches an image, and the database opened on it, from any thread. It does nothing once they are dropped.
+#[derive(Clone, Default)]
+pub struct ImageHandle(Weak<Mutex<Overlay>>);
+
+impl ImageHandle {
+    /// Lets go of the pages that the base file now holds: all up to delta `seq`, when it was `pages` long.
+    pub fn checkpointed(&self, seq: u64, pages: u32) {
+        if let Some(overlay) = self.0.upgrade() {
+            overlay.lock().advance_base(seq, pages);
+        }
+    }
+
+    /// Stops the image from reading a base file that is about to move on without it.
+    pub fn supersede(&self) {
+        if let Some(overlay) = self.0.upgrade() {
+            overlay.lock().fail(&io::Error::other("the object has been loaded again"));
+        }
+    }
+}
