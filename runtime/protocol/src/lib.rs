@@ -4,6 +4,7 @@
 //! its reply; a stream, a WebSocket or an RPC stub is a port that stays open.
 
 mod failure;
+pub mod http;
 mod id;
 mod message;
 mod port;

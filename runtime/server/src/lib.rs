@@ -1,1 +1,12 @@
-//! HTTP in and out.
+//! HTTP in and out: turns connections into messages, and messages into connections.
+//!
+//! Both directions run on a thread's local executor and know nothing of what answers them.
+
+mod body;
+mod coding;
+mod headers;
+mod ingress;
+mod network;
+
+pub use ingress::{ServeOptions, StackMapper, serve};
+pub use network::Network;

@@ -1,0 +1,168 @@
+//! Outbound `fetch`: one exchange for each message, over pooled connections. Closing the reply port cancels it.
+//!
+//! Redirects and `Content-Encoding` are left to the caller.
+
+use std::error::Error;
+use std::io;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hyper::ext::ReasonPhrase;
+use hyper::header::{CONTENT_LENGTH, HOST};
+use hyper::http::uri::Scheme;
+use hyper::{HeaderMap, Method, Request};
+use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::client::legacy::Client;
+use hyper_util::client::legacy::connect::{Connect, HttpConnector};
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use rustls::{ClientConfig, RootCertStore};
+use solid_protocol::http::{self, Body, Writer};
+use solid_protocol::{Failure, Message, Payload};
+use tokio::sync::OnceCell;
+
+use crate::body::{self, OutgoingBody, Unread};
+use crate::headers;
+
+const CONNECT_TIME: Duration = Duration::from_secs(30);
+/// Shorter than the five seconds after which many servers close an idle connection, which would race a new request.
+const IDLE_TIME: Duration = Duration::from_secs(4);
+const MAX_IDLE_CONNECTIONS_PER_HOST: usize = 256;
+const MAX_HEADERS: usize = 1000;
+
+/// One thread's connections to other servers.
+#[derive(Clone)]
+pub struct Network(Rc<Clients>);
+
+struct Clients {
+    plain: Client<HttpConnector, OutgoingBody>,
+    /// Made on first use, since reading the system's certificates would slow every start.
+    secure: OnceCell<Client<HttpsConnector<HttpConnector>, OutgoingBody>>,
+}
+
+impl Default for Network {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Network {
+    pub fn new() -> Self {
+        Self(Rc::new(Clients { plain: client(tcp_connector()), secure: OnceCell::new() }))
+    }
+
+    /// Takes a `Request` message. Must be called on a local executor.
+    pub fn call(&self, mut message: Message) {
+        let clients = self.0.clone();
+        tokio::task::spawn_local(async move {
+            let head = std::mem::take(&mut message.head);
+            let Some(http::Request { method, url, headers, body, reply }) = http::Request::read(&head, message) else {
+                return;
+            };
+            let exchange =
+                async { clients.exchange(to_request(method, url, headers::end_to_end(headers)?, body)?).await };
+            let outcome = tokio::select! {
+                outcome = exchange => outcome,
+                _ = reply.receive() => return,
+            };
+            reply.finish(outcome.unwrap_or_else(Message::from));
+        });
+    }
+}
+
+fn to_request(method: &str, url: &str, mut headers: HeaderMap, body: Body) -> Result<Request<OutgoingBody>, Failure> {
+    headers.remove(HOST);
+    let is_empty = match &body {
+        Body::Whole(Payload::None) => !matches!(method, "GET" | "HEAD"),
+        Body::Whole(payload) => payload.as_bytes().is_empty(),
+        Body::Stream { .. } => false,
+    };
+    if is_empty {
+        headers.insert(CONTENT_LENGTH, 0.into());
+    }
+    let mut request = Request::new(body.into());
+    *request.method_mut() = Method::from_bytes(method.as_bytes()).map_err(Failure::error)?;
+    *request.uri_mut() =
+        url.parse().map_err(|_| Failure::of_class("TypeError", format!("Fetch API cannot load: {url}")))?;
+    *request.headers_mut() = headers;
+    Ok(request)
+}
+
+impl Clients {
+    async fn exchange(&self, request: Request<OutgoingBody>) -> Result<Message, Failure> {
+        let host = request.uri().host().unwrap_or_default().to_owned();
+        let response = if request.uri().scheme() == Some(&Scheme::HTTPS) {
+            self.secure.get_or_try_init(secure_client).await?.request(request)
+        } else {
+            self.plain.request(request)
+        };
+        let (parts, incoming) = response.await.map_err(|error| explain(&error, &host))?.into_parts();
+        let reason = match parts.extensions.get::<ReasonPhrase>() {
+            Some(reason) => String::from_utf8_lossy(reason.as_bytes()),
+            None => parts.status.canonical_reason().unwrap_or("").into(),
+        };
+        let body = body::receive(incoming, Unread::HangUp).await;
+        let mut writer = Writer::response(parts.status.as_u16(), &reason, body);
+        parts.headers.iter().for_each(|(name, value)| headers::write(&mut writer, name, value));
+        Ok(writer.finish())
+    }
+}
+
+/// A connection that was refused or cut is workerd's retryable error. Anything else names its cause.
+fn explain(error: &hyper_util::client::legacy::Error, host: &str) -> Failure {
+    let causes = || std::iter::successors(Some(error as &(dyn Error + 'static)), |&error| error.source());
+    let root = causes().last().unwrap_or(error);
+    if let Some(body_failure) = root.downcast_ref::<Failure>() {
+        return body_failure.clone();
+    }
+    let is_lost = match root.downcast_ref::<io::Error>() {
+        Some(error) => error.raw_os_error().is_some() || error.kind() == io::ErrorKind::UnexpectedEof,
+        None => root.downcast_ref::<hyper::Error>().is_some_and(|error| !error.is_parse()),
+    };
+    if is_lost { Failure::disconnected() } else { Failure::error(format!("Cannot fetch from {host}: {root}")) }
+}
+
+fn tcp_connector() -> HttpConnector {
+    let mut connector = HttpConnector::new();
+    connector.set_nodelay(true);
+    connector.set_connect_timeout(Some(CONNECT_TIME));
+    connector.enforce_http(false);
+    connector
+}
+
+fn client<Connector: Connect + Clone>(connector: Connector) -> Client<Connector, OutgoingBody> {
+    Client::builder(TokioExecutor::new())
+        .pool_timer(TokioTimer::new())
+        .pool_idle_timeout(IDLE_TIME)
+        .pool_max_idle_per_host(MAX_IDLE_CONNECTIONS_PER_HOST)
+        .http1_max_headers(MAX_HEADERS)
+        .http1_title_case_headers(true)
+        .build(connector)
+}
+
+async fn secure_client() -> Result<Client<HttpsConnector<HttpConnector>, OutgoingBody>, Failure> {
+    let roots = tokio::task::spawn_blocking(trusted_roots).await.map_err(Failure::error)??;
+    let config = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()))
+        .with_safe_default_protocol_versions()
+        .map_err(Failure::error)?
+        .with_root_certificates(roots)
+        .with_no_client_auth();
+    let tls = HttpsConnectorBuilder::new().with_tls_config(config).https_only().enable_http1();
+    Ok(client(tls.wrap_connector(tcp_connector())))
+}
+
+/// The system's roots, or those that `SSL_CERT_FILE` and `SSL_CERT_DIR` name, and those in `NODE_EXTRA_CA_CERTS`.
+fn trusted_roots() -> Result<RootCertStore, Failure> {
+    let mut roots = RootCertStore::empty();
+    let system = rustls_native_certs::load_native_certs();
+    system.errors.iter().for_each(|error| tracing::warn!("Cannot read the system's certificates: {error}"));
+    roots.add_parsable_certificates(system.certs);
+    if let Some(path) = std::env::var_os("NODE_EXTRA_CA_CERTS").filter(|path| !path.is_empty()) {
+        let extra = CertificateDer::pem_file_iter(&path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+        let unreadable = |error| format!("Cannot read NODE_EXTRA_CA_CERTS ({}): {error}", path.display());
+        roots.add_parsable_certificates(extra.map_err(|error| Failure::error(unreadable(error)))?);
+    }
+    Ok(roots)
+}
