@@ -2,3 +2,4 @@
 import "./core/failure.ts";
 import "./core/route.ts";
 import "./core/wakeups.ts";
+import "./serialization/index.ts";

@@ -20,9 +20,18 @@ export function isObject(value: unknown): value is object {
   return typeof value === "object" ? value !== null : typeof value === "function";
 }
 
+const interfacePrototypes = new WeakSet<object>();
+
+/** Whether `value` inherits from a class of the API. */
+export function isInterfaceInstance(value: object): boolean {
+  const prototype: object | null = Object.getPrototypeOf(value);
+  return prototype !== null && (interfacePrototypes.has(prototype) || isInterfaceInstance(prototype));
+}
+
 /** Gives a class what workerd's have: its name (the bundler may change it), a string tag and enumerable members. */
 export function defineInterface(type: { readonly prototype: object }, name: string): void {
   const { prototype } = type;
+  interfacePrototypes.add(prototype);
   Object.defineProperty(type, "name", { value: name });
   for (const member of Object.getOwnPropertyNames(prototype)) {
     if (member !== "constructor") Object.defineProperty(prototype, member, { enumerable: true });

@@ -5,6 +5,7 @@ const TABLE = {
   allow_eval_during_startup: ["disallow_eval_during_startup", "2025-06-01"],
   delete_all_deletes_alarm: ["delete_all_preserves_alarm", "2026-02-24"],
   enable_ctx_exports: ["disable_ctx_exports", "2025-11-17"],
+  enhanced_error_serialization: ["legacy_error_serialization", "2026-04-21"],
   rpc: ["no_rpc", "2024-04-03"],
 } as const satisfies Record<string, readonly [off: string | undefined, since: string | undefined]>;
 

@@ -1,0 +1,48 @@
+// The global `structuredClone`.
+import { isObject, parameterError } from "../core/conversions.ts";
+import { write } from "./codec.ts";
+import { dataCloneError, ops, ValueKind } from "./intrinsics.ts";
+import { ValueReader } from "./value-reader.ts";
+
+export function structuredClone(value: unknown, options: { transfer?: Iterable<unknown> } | null = null): unknown {
+  if (arguments.length === 0) throw parameterError("ServiceWorkerGlobalScope", "structuredClone", 1, "Value");
+  if (options !== null && !isObject(options)) {
+    throw parameterError("ServiceWorkerGlobalScope", "structuredClone", 2, "StructuredCloneOptions");
+  }
+  const transfer = options?.transfer;
+  const transferred = transfer === undefined ? undefined : buffersToTransfer(transfer);
+  // Shared and transferred buffers go around the bytes, by their place in this list.
+  const buffers: object[] = [];
+  const replace = (object: object): number | undefined =>
+    transferred?.has(object as ArrayBuffer) || ops.op_value_kind(object) === ValueKind.SharedArrayBuffer
+      ? buffers.push(object) - 1
+      : undefined;
+
+  return write(value, { flattensInstances: true, replace, transferred }, false, ({ bytes, length }) => {
+    const moved = transferred && new Map<object, object>(Array.from(transferred, (buffer) => [buffer, move(buffer)]));
+    const revive = (place: unknown): object => moved?.get(buffers[place as number]) ?? buffers[place as number];
+    return new ValueReader(bytes, length, true, revive).value();
+  });
+}
+
+function buffersToTransfer(transfer: unknown): Set<ArrayBuffer> {
+  if (!Array.isArray(transfer)) {
+    throw new TypeError(
+      "Incorrect type for the 'transfer' field on 'StructuredCloneOptions': the provided value is not of type 'Array'.",
+    );
+  }
+  return new Set(
+    transfer.map((item: unknown) => {
+      const buffer = ArrayBuffer.isView(item) ? item.buffer : item;
+      const kind = isObject(buffer) ? ops.op_value_kind(buffer) : ValueKind.Other;
+      if (kind === ValueKind.ArrayBuffer) return buffer as ArrayBuffer;
+      throw ArrayBuffer.isView(item)
+        ? dataCloneError("Object is not transferable.")
+        : new TypeError("Object is not transferable");
+    }),
+  );
+}
+
+function move(buffer: ArrayBuffer): ArrayBuffer {
+  return buffer.detached ? new ArrayBuffer(0) : buffer.transfer();
+}
