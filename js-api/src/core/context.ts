@@ -19,7 +19,7 @@ export function findWaiter(handle: number): Waiter | undefined {
 
 export class Context {
   /** The frame that the context's handlers start in. */
-  readonly frame: Frame = { context: this, section: 0, locals: undefined };
+  readonly frame: Frame = { context: this, locals: undefined };
   /** Once set, nothing is sent for the context and nothing that it waits for arrives. */
   ended = false;
   #holds = 0;
@@ -28,8 +28,13 @@ export class Context {
 
   constructor(
     readonly id: number,
-    readonly isObject: boolean,
+    /** The id of the object that this is an instance of. */
+    readonly objectId?: string,
   ) {}
+
+  get isObject(): boolean {
+    return this.objectId !== undefined;
+  }
 
   /** Keeps a request going until the matching `release`. An object stays as long as it has I/O under way. */
   retain(): void {

@@ -1,5 +1,6 @@
 // Errors to and from `Kind.Throw` messages.
 import { core } from "ext:core/mod.js";
+import { deserializeThrown, serializeThrown } from "../serialization/codec.ts";
 import { type Outgoing, outgoing } from "./port.ts";
 import { FailureFlag, Kind } from "./protocol.ts";
 
@@ -24,15 +25,19 @@ export function describeThrown(thrown: unknown): string {
 }
 
 export function toFailure(thrown: unknown, flags = 0): Outgoing {
-  return outgoing(Kind.Throw, flags, describeThrown(thrown));
+  return outgoing(Kind.Throw, flags, describeThrown(thrown), serializeThrown(thrown));
+}
+
+function errorDescribedAs(description: string): Error {
+  const colon = description.indexOf(": ");
+  const type = ERROR_CLASSES.get(description.slice(0, colon));
+  return type ? new type(description.slice(colon + 2)) : new Error(description);
 }
 
 /** The error for a message that came in place of the expected one: `Throw`, or `Closed` from a peer that vanished. */
-export function fromFailure({ kind, code, head }: Outgoing): unknown {
+export function fromFailure({ kind, code, head, body }: Outgoing): unknown {
   if (kind !== Kind.Throw) return fromFailure(outgoing(Kind.Throw, FailureFlag.Retryable, "Error: Network connection lost."));
-  const colon = head.indexOf(": ");
-  const type = ERROR_CLASSES.get(head.slice(0, colon));
-  const error = type ? new type(head.slice(colon + 2)) : new Error(head);
+  const error = deserializeThrown(body) ?? errorDescribedAs(head);
   for (const [flag, name] of FLAG_PROPERTIES) if (code & flag) Reflect.set(error, name, true);
   return error;
 }

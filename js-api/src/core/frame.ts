@@ -5,13 +5,11 @@ import type { Context } from "./context.ts";
 export interface Frame {
   /** Absent at global scope. */
   readonly context: Context | undefined;
-  /** The critical section that the code was started in, or 0. */
-  readonly section: number;
   /** The values of `AsyncLocalStorage`. */
   readonly locals: ReadonlyMap<object, unknown> | undefined;
 }
 
-export const GLOBAL_FRAME: Frame = { context: undefined, section: 0, locals: undefined };
+export const GLOBAL_FRAME: Frame = { context: undefined, locals: undefined };
 
 const { getAsyncContext, setAsyncContext } = core;
 

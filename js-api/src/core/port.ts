@@ -7,7 +7,7 @@ import type { Kind, Payload } from "./protocol.ts";
 
 const ops = declareOps<{
   op_port_pair(context: number): number;
-  op_port_listen(handle: number, section: number): void;
+  op_port_listen(handle: number): void;
   op_port_attach(handle: number): void;
   op_port_send(handle: number, last: boolean, kind: Kind, code: number, head: string, body: Payload): void;
   op_port_close(handle: number): void;
@@ -58,7 +58,7 @@ export class Port implements Waiter {
   listen(receiver: (message: Message) => void): void {
     if (!this.open) return;
     this.expect(receiver);
-    ops.op_port_listen(this.handle, this.frame.section);
+    ops.op_port_listen(this.handle);
   }
 
   /** `listen`, for a port that the scheduler is already watching. */

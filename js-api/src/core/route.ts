@@ -1,12 +1,11 @@
 // Where a call can go: the network, an entrypoint of this Worker, or an object.
 import { currentContext } from "./context.ts";
-import { currentFrame } from "./frame.ts";
 import { declareOps } from "./ops.ts";
 import { type Message, type Outgoing, Port } from "./port.ts";
 import type { Kind, Payload } from "./protocol.ts";
 
 type CallOp<Target extends unknown[]> = (
-  ...parts: [context: number, section: number, ...target: Target, kind: Kind, code: number, head: string, body: Payload]
+  ...parts: [context: number, ...target: Target, kind: Kind, code: number, head: string, body: Payload]
 ) => number;
 
 const ops = declareOps<{
@@ -39,7 +38,7 @@ function stage(ports: readonly Port[]): number {
 
 export const networkRoute: Route = {
   call({ kind, code, head, body, ports }, onReply) {
-    return replyPort(ops.op_call_network(stage(ports), currentFrame().section, kind, code, head, body), onReply);
+    return replyPort(ops.op_call_network(stage(ports), kind, code, head, body), onReply);
   },
 };
 
@@ -47,7 +46,7 @@ export const networkRoute: Route = {
 export function workerRoute(entrypoint: string): Route {
   return {
     call({ kind, code, head, body, ports }, onReply) {
-      const handle = ops.op_call_worker(stage(ports), currentFrame().section, entrypoint, kind, code, head, body);
+      const handle = ops.op_call_worker(stage(ports), entrypoint, kind, code, head, body);
       return replyPort(handle, onReply);
     },
   };
@@ -66,8 +65,7 @@ export class ObjectRoute implements Route {
   call({ kind, code, head, body, ports }: Outgoing, onReply: (reply: Message) => void): Port {
     if (this.#resetsSeen < 0) this.#resetsSeen = ops.op_object_resets();
     const { namespace, id, name } = this;
-    const { section } = currentFrame();
-    const handle = ops.op_call_object(stage(ports), section, namespace, id, name, this.#resetsSeen, kind, code, head, body);
+    const handle = ops.op_call_object(stage(ports), namespace, id, name, this.#resetsSeen, kind, code, head, body);
     return replyPort(handle, onReply);
   }
 }

@@ -4,10 +4,10 @@ import { currentFrame, type Frame } from "./frame.ts";
 import { declareOps } from "./ops.ts";
 
 const ops = declareOps<{
-  op_wake_after(context: number, section: number, delayMs: number): number;
-  op_wake_when_durable(context: number, section: number): number;
+  op_wake_after(context: number, delayMs: number): number;
+  op_wake_when_durable(context: number): number;
   op_wake_cancel(handle: number): void;
-  op_section_request(context: number, parent: number): number;
+  op_section_request(context: number): number;
   op_section_leave(context: number, section: number): void;
 }>();
 
@@ -31,14 +31,14 @@ export class Wakeup implements Waiter {
 export function wakeAfter(delayMs: number, callback: () => void): Wakeup {
   const context = currentContext();
   const frame = currentFrame();
-  return new Wakeup(context, ops.op_wake_after(context.id, frame.section, delayMs), frame, callback);
+  return new Wakeup(context, ops.op_wake_after(context.id, delayMs), frame, callback);
 }
 
 /** Calls back once all of the running object's writes so far are durable. If they fail, the object is reset instead. */
 export function wakeWhenDurable(callback: () => void): Wakeup {
   const context = currentContext();
   const frame = currentFrame();
-  return new Wakeup(context, ops.op_wake_when_durable(context.id, frame.section), frame, callback);
+  return new Wakeup(context, ops.op_wake_when_durable(context.id), frame, callback);
 }
 
 /**
@@ -47,8 +47,7 @@ export function wakeWhenDurable(callback: () => void): Wakeup {
  */
 export function enterSection(callback: (leave: () => void) => void): void {
   const context = currentContext();
-  const { section: parent, locals } = currentFrame();
-  const section = ops.op_section_request(context.id, parent);
+  const section = ops.op_section_request(context.id);
   const leave = (): void => ops.op_section_leave(context.id, section);
-  void new Wakeup(context, section, { context, section, locals }, () => callback(leave));
+  void new Wakeup(context, section, currentFrame(), () => callback(leave));
 }

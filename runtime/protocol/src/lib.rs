@@ -12,4 +12,4 @@ mod port;
 pub use failure::Failure;
 pub use id::{IdError, IdFactory, NamespaceId, ObjectId, ObjectKey};
 pub use message::{Kind, Message, Payload, Ports, STREAM_WINDOW_BYTES};
-pub use port::{Doorbell, Port};
+pub use port::{Doorbell, Port, Sender};

@@ -34,17 +34,14 @@ struct Inbound {
     sealed: bool,
 }
 
-pub struct Port {
+/// The right to send on a port. Dropping it closes nothing.
+#[derive(Clone)]
+pub struct Sender {
     channel: Arc<Mutex<[Inbound; 2]>>,
     side: usize,
 }
 
-impl Port {
-    pub fn pair() -> (Self, Self) {
-        let channel = Arc::<Mutex<[Inbound; 2]>>::default();
-        (Self { channel: channel.clone(), side: 0 }, Self { channel, side: 1 })
-    }
-
+impl Sender {
     /// Queues a message for the peer, or drops it if the peer is gone.
     pub fn send(&self, message: Message) {
         let mut channel = self.channel.lock();
@@ -62,6 +59,24 @@ impl Port {
             Reader::Watcher(doorbell, token) => doorbell.ring(*token),
         }
     }
+}
+
+pub struct Port(Sender);
+
+impl Port {
+    pub fn pair() -> (Self, Self) {
+        let channel = Arc::<Mutex<[Inbound; 2]>>::default();
+        (Self(Sender { channel: channel.clone(), side: 0 }), Self(Sender { channel, side: 1 }))
+    }
+
+    pub fn sender(&self) -> &Sender {
+        &self.0
+    }
+
+    /// See [`Sender::send`].
+    pub fn send(&self, message: Message) {
+        self.0.send(message);
+    }
 
     /// Sends a final message and closes this end.
     pub fn finish(self, message: impl Into<Message>) {
@@ -69,12 +84,12 @@ impl Port {
     }
 
     pub fn try_receive(&self) -> Option<Message> {
-        self.channel.lock()[self.side].messages.pop_front()
+        self.0.channel.lock()[self.0.side].messages.pop_front()
     }
 
     /// After the last message, yields [`Kind::Closed`] for ever.
     pub fn poll_receive(&self, task: &mut Context<'_>) -> Poll<Message> {
-        let inbound = &mut self.channel.lock()[self.side];
+        let inbound = &mut self.0.channel.lock()[self.0.side];
         match inbound.messages.pop_front() {
             Some(message) => Poll::Ready(message),
             None if inbound.sealed => Poll::Ready(closed()),
@@ -91,13 +106,13 @@ impl Port {
 
     /// Rings `doorbell` for each message, those already waiting too.
     pub fn watch(&self, doorbell: Arc<dyn Doorbell>, token: u32) {
-        let inbound = &mut self.channel.lock()[self.side];
+        let inbound = &mut self.0.channel.lock()[self.0.side];
         inbound.messages.iter().for_each(|_| doorbell.ring(token));
         inbound.reader = Reader::Watcher(doorbell, token);
     }
 
     pub fn unwatch(&self) {
-        self.channel.lock()[self.side].reader = Reader::Absent;
+        self.0.channel.lock()[self.0.side].reader = Reader::Absent;
     }
 }
 
@@ -108,9 +123,9 @@ fn closed() -> Message {
 impl Drop for Port {
     fn drop(&mut self) {
         let (unread, peer_sealed) = {
-            let mut channel = self.channel.lock();
-            let unread = std::mem::replace(&mut channel[self.side], Inbound { sealed: true, ..Inbound::default() });
-            (unread, channel[1 - self.side].sealed)
+            let mut channel = self.0.channel.lock();
+            let unread = std::mem::replace(&mut channel[self.0.side], Inbound { sealed: true, ..Inbound::default() });
+            (unread, channel[1 - self.0.side].sealed)
         };
         if !peer_sealed {
             self.send(closed());
@@ -121,7 +136,7 @@ impl Drop for Port {
 
 impl fmt::Debug for Port {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Port({:p}, {})", Arc::as_ptr(&self.channel), self.side)
+        write!(f, "Port({:p}, {})", Arc::as_ptr(&self.0.channel), self.0.side)
     }
 }
 

@@ -1,0 +1,85 @@
+// `DurableObjectId`, and how each namespace makes and checks them.
+import { assertInternal, defineInterface, INTERNAL, parameterError } from "../core/conversions.ts";
+import { declareOps } from "../core/ops.ts";
+
+const ops = declareOps<{
+  op_id_from_name(namespace: number, jurisdiction: string, name: string): string;
+  op_id_new_unique(namespace: number, jurisdiction: string): string;
+  op_id_belongs(namespace: number, jurisdiction: string, digits: string): boolean;
+}>();
+
+export const JURISDICTIONS: readonly string[] = ["eu", "fedramp", "fedramp-high", "us"];
+const UNRESTRICTED = "";
+const MAX_REMEMBERED_NAMES = 4096;
+const MAX_REMEMBERED_NAME_LENGTH = 256;
+
+export interface IdParts {
+  readonly namespace: number;
+  readonly digits: string;
+  readonly name: string | undefined;
+}
+
+export let partsOf: (value: unknown) => IdParts | undefined;
+
+export class DurableObjectId {
+  readonly #parts: IdParts;
+  // Own properties, as in workerd.
+  readonly name: string | undefined;
+  readonly jurisdiction: string | undefined;
+
+  constructor(key: unknown, parts: IdParts, jurisdiction: string | undefined) {
+    assertInternal(key);
+    this.#parts = parts;
+    this.name = parts.name;
+    this.jurisdiction = jurisdiction;
+  }
+
+  toString(): string {
+    return this.#parts.digits;
+  }
+
+  equals(other: unknown): boolean {
+    const parts = partsOf(other);
+    if (parts === undefined) throw parameterError("DurableObjectId", "equals", 1, "DurableObjectId");
+    return parts.digits === this.#parts.digits;
+  }
+
+  static {
+    partsOf = (value) => (typeof value === "object" && value !== null && #parts in value ? value.#parts : undefined);
+  }
+}
+defineInterface(DurableObjectId, "DurableObjectId");
+
+/** The id of a stored object, or undefined if it is not one of the namespace's. */
+export function idFromDigits(namespace: number, digits: string, name?: string): DurableObjectId | undefined {
+  const belongs = (jurisdiction: string): boolean => ops.op_id_belongs(namespace, jurisdiction, digits);
+  const jurisdiction = belongs(UNRESTRICTED) ? UNRESTRICTED : JURISDICTIONS.find(belongs);
+  if (jurisdiction === undefined) return undefined;
+  return new DurableObjectId(INTERNAL, { namespace, digits: digits.toLowerCase(), name }, jurisdiction || undefined);
+}
+
+export class IdMaker {
+  /** Saves the two HMACs of each `getByName`. */
+  readonly #byName = new Map<string, IdParts>();
+
+  constructor(
+    readonly namespace: number,
+    readonly jurisdiction: string | undefined,
+  ) {}
+
+  fromName(name: string): DurableObjectId {
+    const { namespace, jurisdiction } = this;
+    let parts = this.#byName.get(name);
+    if (parts === undefined) {
+      parts = { namespace, digits: ops.op_id_from_name(namespace, jurisdiction ?? UNRESTRICTED, name), name };
+      if (this.#byName.size >= MAX_REMEMBERED_NAMES) this.#byName.clear();
+      if (name.length <= MAX_REMEMBERED_NAME_LENGTH) this.#byName.set(name, parts);
+    }
+    return new DurableObjectId(INTERNAL, parts, jurisdiction);
+  }
+
+  unique(jurisdiction: string | undefined): DurableObjectId {
+    const digits = ops.op_id_new_unique(this.namespace, jurisdiction ?? UNRESTRICTED);
+    return new DurableObjectId(INTERNAL, { namespace: this.namespace, digits, name: undefined }, jurisdiction);
+  }
+}

@@ -1,0 +1,103 @@
+// An object in memory: constructs the user's class, and hands it calls and alarms.
+import { Context } from "../core/context.ts";
+import { constructorParameterError, defineInterface, INTERNAL, isObject } from "../core/conversions.ts";
+import { flags } from "../core/flags.ts";
+import { enterFrame } from "../core/frame.ts";
+import { log, LogLevel, logUncaught } from "../core/log.ts";
+import { declareOps } from "../core/ops.ts";
+import type { Message } from "../core/port.ts";
+import { Kind } from "../core/protocol.ts";
+import { serveRequest } from "../http/index.ts";
+import { type Callee, RESERVED_ON_ENTRYPOINTS, serveCall } from "../rpc/index.ts";
+import { createStorage } from "../storage/index.ts";
+import { env } from "../worker/bindings.ts";
+import { callHandler } from "../worker/handlers.ts";
+import { exportNamed, type Namespace } from "../worker/settings.ts";
+import { DurableObjectId, idFromDigits } from "./id.ts";
+import { resetObject } from "./reset.ts";
+import { DurableObjectState, isObjectState } from "./state.ts";
+
+const ops = declareOps<{ op_alarm_finish(context: number, succeeded: boolean): void }>();
+
+/** The base class that `cloudflare:workers` exports. */
+export class DurableObject {
+  declare ctx: unknown;
+  declare env: unknown;
+
+  constructor(ctx: unknown, bindings: unknown) {
+    if (!isObjectState(ctx)) throw constructorParameterError("DurableObjectBase", 1, "DurableObjectState");
+    if (!isObject(bindings)) throw constructorParameterError("DurableObjectBase", 2, "Object");
+    this.ctx = ctx;
+    this.env = bindings;
+  }
+}
+defineInterface(DurableObject, "DurableObjectBase");
+
+type ObjectClass = new (ctx: DurableObjectState, env: object) => object;
+
+function stayResident(): void {}
+
+export class Instance {
+  readonly context: Context;
+  /** The user's object, once its constructor has returned. */
+  #object: object | undefined;
+  #callee: Callee | undefined;
+
+  constructor(contextId: number, digits: string) {
+    this.context = new Context(contextId, digits);
+  }
+
+  construct({ id: namespace, className, sqlite }: Namespace, digits: string, name: string | undefined): void {
+    enterFrame(this.context.frame);
+    try {
+      const type = exportNamed(className) as ObjectClass;
+      if (typeof type !== "function") throw new Error(`The Worker does not export a class named "${className}".`);
+      const id = idFromDigits(namespace, digits, name) ?? new DurableObjectId(INTERNAL, { namespace, digits, name }, undefined);
+      // While the constructor runs, there is no telling yet.
+      const hasAlarmHandler = (): boolean => this.#object === undefined || typeof Reflect.get(this.#object, "alarm") === "function";
+      const storage = createStorage(this.context, { sqlite, hasAlarmHandler });
+      this.#object = new type(new DurableObjectState(INTERNAL, this.context, id, storage), env);
+    } catch (error) {
+      resetObject(this.context, error);
+    }
+  }
+
+  receive(call: Message): void {
+    enterFrame(this.context.frame);
+    if (call.kind === Kind.Request) serveRequest(call, this.#fetch, stayResident);
+    else serveCall(call, this.#findCallee, stayResident);
+  }
+
+  runAlarm(scheduledTime: number, retryCount: number): void {
+    enterFrame(this.context.frame);
+    const finish = (succeeded: boolean): void => ops.op_alarm_finish(this.context.id, succeeded);
+    const run = async (): Promise<unknown> => {
+      const handler: unknown = Reflect.get(this.#object!, "alarm");
+      if (typeof handler !== "function") {
+        return log(LogLevel.Warn, "Attempted to run a scheduled alarm without a handler, did you remember to export an alarm() function?");
+      }
+      return await Reflect.apply(handler, this.#object, [{ scheduledTime, isRetry: retryCount > 0, retryCount }]);
+    };
+    run().then(
+      () => finish(true),
+      (error: unknown) => {
+        logUncaught(error, "Uncaught in alarm():");
+        finish(false);
+      },
+    );
+  }
+
+  readonly #fetch = (request: unknown): unknown => callHandler(this.#object!, "fetch", [request]);
+
+  readonly #findCallee = (): Callee => {
+    const object = this.#object!;
+    if (this.#callee === undefined && !(object instanceof DurableObject) && !flags.js_rpc) {
+      throw new TypeError(
+        "The receiving Durable Object does not support RPC, because its class was not declared with `extends " +
+          "DurableObject`. In order to enable RPC, make sure your class extends the special class `DurableObject`, " +
+          'which can be imported from the module "cloudflare:workers".',
+      );
+    }
+    return (this.#callee ??= { object, exposesOwn: false, reserved: RESERVED_ON_ENTRYPOINTS });
+  };
+}

@@ -1,0 +1,53 @@
+// `DurableObjectState`: an object's `ctx`.
+import type { Context } from "../core/context.ts";
+import { assertInternal, defineInterface, isObject, parameterError } from "../core/conversions.ts";
+import { flags } from "../core/flags.ts";
+import { loopbackExports } from "../worker/bindings.ts";
+import { waitUntil } from "../worker/wait-until.ts";
+import { blockConcurrencyWhile } from "./block.ts";
+import type { DurableObjectId } from "./id.ts";
+import { resetObject, terminate } from "./reset.ts";
+
+const OWNER = "DurableObjectState";
+
+export let isObjectState: (value: unknown) => boolean;
+
+export class DurableObjectState {
+  readonly #context: Context;
+  declare readonly exports?: object;
+  readonly props: unknown = {};
+  readonly id: DurableObjectId;
+  readonly storage: object;
+
+  constructor(key: unknown, context: Context, id: DurableObjectId, storage: object) {
+    assertInternal(key);
+    this.#context = context;
+    if (flags.enable_ctx_exports) this.exports = loopbackExports;
+    this.id = id;
+    this.storage = storage;
+  }
+
+  waitUntil(promise: unknown): void {
+    if (arguments.length === 0) throw parameterError(OWNER, "waitUntil", 1, "Promise");
+    waitUntil(promise);
+  }
+
+  blockConcurrencyWhile(callback: unknown): Promise<unknown> {
+    if (typeof callback !== "function") {
+      return Promise.reject(parameterError(OWNER, "blockConcurrencyWhile", 1, "function"));
+    }
+    return blockConcurrencyWhile(callback as () => unknown);
+  }
+
+  abort(reason?: unknown, options?: unknown): never {
+    const message = reason === undefined ? "Application called abort() to reset Durable Object." : `${reason as string}`;
+    const retryAlarm: unknown = isObject(options) ? Reflect.get(options, "retryAlarm") : undefined;
+    resetObject(this.#context, new Error(message), 0, retryAlarm === undefined || Boolean(retryAlarm));
+    terminate();
+  }
+
+  static {
+    isObjectState = (value) => isObject(value) && #context in value;
+  }
+}
+defineInterface(DurableObjectState, OWNER);

@@ -1,0 +1,26 @@
+// RPC: methods on service and object stubs, and the values that are passed by reference.
+import { flags } from "../core/flags.ts";
+import { onStartup } from "../core/startup.ts";
+import { Fetcher, routeOf } from "../http/index.ts";
+import { remoteProperty } from "./call.ts";
+
+export { RpcPromise, RpcProperty } from "./call.ts";
+export { RESERVED_ON_ENTRYPOINTS, RpcTarget } from "./lookup.ts";
+export { type Callee, type Method, serveCall } from "./serve.ts";
+export { RpcStub } from "./stub.ts";
+
+/** Behind `Fetcher.prototype`, so it is asked only for the names that a fetcher does not have. */
+const anyMethod = new Proxy(
+  {},
+  {
+    get(inherited, key, self: object): unknown {
+      if (typeof key === "symbol" || key === "then" || key in inherited) return Reflect.get(inherited, key, self);
+      const route = routeOf(self);
+      return route && remoteProperty(route, "", key);
+    },
+  },
+);
+
+onStartup(() => {
+  if (flags.rpc) Object.setPrototypeOf(Fetcher.prototype, anyMethod);
+});

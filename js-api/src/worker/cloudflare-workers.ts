@@ -1,0 +1,48 @@
+// The `cloudflare:workers` module.
+import { defineBuiltin } from "../core/builtins.ts";
+import { currentFrame, runInFrame } from "../core/frame.ts";
+import { Fetcher } from "../http/index.ts";
+import { DurableObject } from "../objects/instance.ts";
+import { RpcPromise, RpcProperty, RpcStub, RpcTarget } from "../rpc/index.ts";
+import { env, loopbackExports } from "./bindings.ts";
+import { WorkerEntrypoint } from "./entrypoint.ts";
+import { waitUntil } from "./wait-until.ts";
+
+/** Stands for `standard`, or for what `overriding` has put in its place. */
+function overridable(standard: object): object {
+  const current = (): object => Object(currentFrame().locals?.get(standard) ?? standard) as object;
+  return new Proxy(
+    {},
+    {
+      get: (_, key): unknown => Reflect.get(current(), key),
+      set: (_, key, value) => Reflect.set(current(), key, value),
+      has: (_, key) => Reflect.has(current(), key),
+      ownKeys: () => Reflect.ownKeys(current()),
+      deleteProperty: (_, key) => Reflect.deleteProperty(current(), key),
+      defineProperty: (_, key, descriptor) => Reflect.defineProperty(current(), key, descriptor),
+      getOwnPropertyDescriptor: (_, key) => Reflect.getOwnPropertyDescriptor(current(), key),
+    },
+  );
+}
+
+function overriding(standard: object, replacement: unknown, run: () => unknown): unknown {
+  const { context, locals } = currentFrame();
+  return runInFrame({ context, locals: new Map(locals).set(standard, replacement ?? {}) }, run);
+}
+
+defineBuiltin("cloudflare:workers", () => ({
+  DurableObject,
+  WorkerEntrypoint,
+  RpcStub,
+  RpcPromise,
+  RpcProperty,
+  RpcTarget,
+  ServiceStub: Fetcher,
+  env: overridable(env),
+  exports: overridable(loopbackExports),
+  waitUntil,
+  withEnv: (replacement: unknown, run: () => unknown) => overriding(env, replacement, run),
+  withExports: (replacement: unknown, run: () => unknown) => overriding(loopbackExports, replacement, run),
+  withEnvAndExports: (newEnv: unknown, newExports: unknown, run: () => unknown) =>
+    overriding(env, newEnv, () => overriding(loopbackExports, newExports, run)),
+}));

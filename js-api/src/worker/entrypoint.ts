@@ -1,0 +1,107 @@
+// Requests and RPC calls to the Worker itself. Each is a context of its own.
+import type { Context } from "../core/context.ts";
+import { assertInternal, constructorParameterError, defineInterface, INTERNAL, isObject, parameterError } from "../core/conversions.ts";
+import { flags } from "../core/flags.ts";
+import { enterFrame } from "../core/frame.ts";
+import { log, LogLevel } from "../core/log.ts";
+import type { Message } from "../core/port.ts";
+import { Kind } from "../core/protocol.ts";
+import { serveRequest } from "../http/index.ts";
+import { type Callee, type Method, RESERVED_ON_ENTRYPOINTS, serveCall } from "../rpc/index.ts";
+import { type EntrypointAddress, env, loopbackExports } from "./bindings.ts";
+import { callHandler } from "./handlers.ts";
+import { exportNamed } from "./settings.ts";
+import { waitUntil } from "./wait-until.ts";
+
+let warnedOfPassThrough = false;
+
+export class ExecutionContext {
+  declare readonly exports?: object;
+  declare readonly props: unknown;
+
+  constructor(key: unknown, props: unknown) {
+    assertInternal(key);
+    if (flags.enable_ctx_exports) this.exports = loopbackExports;
+    this.props = props;
+  }
+
+  waitUntil(promise: unknown): void {
+    if (arguments.length === 0) throw parameterError("ExecutionContext", "waitUntil", 1, "Promise");
+    waitUntil(promise);
+  }
+
+  passThroughOnException(): void {
+    if (warnedOfPassThrough) return;
+    warnedOfPassThrough = true;
+    log(LogLevel.Warn, "passThroughOnException() has no origin server to pass through to: an exception gives a 500.");
+  }
+}
+defineInterface(ExecutionContext, "ExecutionContext");
+
+export class WorkerEntrypoint {
+  declare ctx: unknown;
+  declare env: unknown;
+
+  constructor(ctx: unknown, bindings: unknown) {
+    if (!isObject(ctx)) throw constructorParameterError("WorkerEntrypoint", 1, "Object");
+    if (!isObject(bindings)) throw constructorParameterError("WorkerEntrypoint", 2, "Object");
+    this.ctx = ctx;
+    this.env = bindings;
+  }
+}
+defineInterface(WorkerEntrypoint, "WorkerEntrypoint");
+
+type EntrypointClass = new (ctx: ExecutionContext, env: object) => object;
+
+function exportedEntrypoint(name: string): object {
+  const exported = exportNamed(name);
+  if (isObject(exported)) return exported;
+  throw new Error(name === "default" ? "Worker has no default entrypoint." : `Worker has no such entrypoint: ${name}`);
+}
+
+function isEntrypointClass(exported: object): exported is EntrypointClass {
+  return typeof exported === "function" && exported.prototype instanceof WorkerEntrypoint;
+}
+
+function fetchFrom(name: string, ctx: ExecutionContext, request: unknown): unknown {
+  const exported = exportedEntrypoint(name);
+  if (isEntrypointClass(exported)) return callHandler(new exported(ctx, env), "fetch", [request]);
+  return callHandler(exported, "fetch", [request, env, ctx]);
+}
+
+function calleeOf(name: string, ctx: ExecutionContext): Callee {
+  const exported = exportedEntrypoint(name);
+  const reserved = RESERVED_ON_ENTRYPOINTS;
+  if (isEntrypointClass(exported)) return { object: new exported(ctx, env), exposesOwn: false, reserved };
+  const adapt = (method: Method, path: string, parameters: unknown[]): unknown[] => {
+    if (method.length > 3) {
+      throw new TypeError(
+        `Cannot call handler function "${path}" over RPC because it has the wrong number of arguments. A simple ` +
+          "function handler can only be called over RPC if it has exactly the arguments (arg, env, ctx), where only " +
+          "the first argument comes from the client. To support multi-argument RPC functions, use class-based " +
+          "syntax (extending WorkerEntrypoint) instead.",
+      );
+    }
+    if (parameters.length !== 1) {
+      throw new TypeError(
+        `Attempted to call RPC function "${path}" with the wrong number of arguments. When calling a top-level ` +
+          "handler function that is not declared as part of a class, you must always send exactly one argument. In " +
+          "order to support variable numbers of arguments, the server must use class-based syntax (extending " +
+          "WorkerEntrypoint) instead.",
+      );
+    }
+    return [parameters[0], env, ctx];
+  };
+  return { object: exported, exposesOwn: true, reserved, adapt };
+}
+
+/** The empty `address` is that of requests from outside. */
+export function serveEntrypoint(context: Context, address: string, call: Message): void {
+  enterFrame(context.frame);
+  const { name, props } = address === "" ? { name: "default", props: {} } : (JSON.parse(address) as EntrypointAddress);
+  const ctx = new ExecutionContext(INTERNAL, props);
+  const done = (): void => context.release();
+  context.retain();
+  if (call.kind === Kind.Request) serveRequest(call, (request) => fetchFrom(name, ctx, request), done);
+  else serveCall(call, () => calleeOf(name, ctx), done);
+}

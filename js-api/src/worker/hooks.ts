@@ -1,0 +1,126 @@
+// The functions that runtime/isolate calls. It removes them from the global scope before any Workers code runs.
+import { Context, findWaiter } from "../core/context.ts";
+import { flags, setFlags } from "../core/flags.ts";
+import { enterFrame, type Frame, GLOBAL_FRAME } from "../core/frame.ts";
+import { exposeGlobals } from "../core/globals.ts";
+import { logUncaught, traceOf } from "../core/log.ts";
+import { type Message, NO_PORTS, Port } from "../core/port.ts";
+import type { Kind, Payload } from "../core/protocol.ts";
+import { runStartupSteps } from "../core/startup.ts";
+import type { Wakeup } from "../core/wakeups.ts";
+import { Instance } from "../objects/instance.ts";
+import { reportUnhandledRejection } from "../web/index.ts";
+import { fillEnv, fillExports } from "./bindings.ts";
+import { serveEntrypoint } from "./entrypoint.ts";
+import { moduleExports, resolveModule } from "./modules.ts";
+import { exportNamed, setMainExports, setSettings, settings, type WorkerSettings } from "./settings.ts";
+import { formatStack } from "./stack.ts";
+
+const instances = new Map<number, Instance>();
+
+/** Takes a message as separate values, which is cheaper for Rust than an object. */
+type Delivery<Detail> = (
+  to: number,
+  kind: Kind,
+  code: number,
+  head: string,
+  body: Payload,
+  firstPort: number,
+  portCount: number,
+  detail: Detail,
+) => void;
+
+function portsOf(context: Context, first: number, count: number): readonly Port[] {
+  if (count === 0) return NO_PORTS;
+  const ports = [new Port(context, first)];
+  for (let i = 1; i < count; i++) ports.push(new Port(context, first + i));
+  return ports;
+}
+
+const request: Delivery<string> = (id, kind, code, head, body, firstPort, portCount, entrypoint) => {
+  const context = new Context(id);
+  const ports = portsOf(context, firstPort, portCount);
+  serveEntrypoint(context, entrypoint, { kind, code, head, body, ports, last: false });
+};
+
+const call: Delivery<undefined> = (id, kind, code, head, body, firstPort, portCount) => {
+  const instance = instances.get(id);
+  instance?.receive({ kind, code, head, body, ports: portsOf(instance.context, firstPort, portCount), last: false });
+};
+
+const message: Delivery<boolean> = (handle, kind, code, head, body, firstPort, portCount, last) => {
+  const port = findWaiter(handle) as Port | undefined;
+  if (port === undefined) return;
+  const received: Message = { kind, code, head, body, ports: portsOf(port.context, firstPort, portCount), last };
+  enterFrame(port.frame);
+  port.receive(received);
+};
+
+function checkBoundClasses(): void {
+  for (const { name, kind } of settings.bindings) {
+    if (kind.type === "durable_object" && typeof exportNamed(kind.class) !== "function") {
+      throw new Error(
+        `Your Worker depends on the Durable Object class "${kind.class}" (env.${name}), which is not exported in ` +
+          "your entrypoint file.",
+      );
+    }
+  }
+}
+
+const hooks = {
+  request,
+  call,
+  message,
+  resolveModule,
+  moduleExports,
+  formatStack,
+  describe: traceOf,
+  uncaught: (thrown: unknown): void => logUncaught(thrown),
+
+  /** Returns whether the modules may use `eval` while they load. */
+  configure(json: string): boolean {
+    setSettings(JSON.parse(json) as WorkerSettings);
+    setFlags(settings.compatibilityDate, settings.compatibilityFlags);
+    runStartupSteps();
+    fillEnv();
+    return flags.allow_eval_during_startup;
+  },
+
+  loaded(mainExports: Readonly<Record<string, unknown>>): void {
+    setMainExports(mainExports);
+    checkBoundClasses();
+    fillExports();
+  },
+
+  start(contextId: number, namespaceId: number, digits: string, name: string | undefined): void {
+    const instance = new Instance(contextId, digits);
+    instances.set(contextId, instance);
+    instance.construct(settings.namespaces.find(({ id }) => id === namespaceId)!, digits, name);
+  },
+
+  alarm(contextId: number, scheduledTime: number, retryCount: number): void {
+    instances.get(contextId)?.runAlarm(scheduledTime, retryCount);
+  },
+
+  wake(handle: number): void {
+    const wakeup = findWaiter(handle) as Wakeup | undefined;
+    if (wakeup === undefined) return;
+    wakeup.context.removeWaiter(handle);
+    enterFrame(wakeup.frame);
+    wakeup.callback();
+  },
+
+  end(contextId: number): void {
+    enterFrame(GLOBAL_FRAME);
+    instances.get(contextId)?.context.forget();
+    instances.delete(contextId);
+  },
+
+  unhandledRejection(promise: Promise<unknown>, reason: unknown, frame: Frame | undefined): void {
+    if (frame?.context?.ended && frame.context.isObject) return;
+    enterFrame(frame ?? GLOBAL_FRAME);
+    reportUnhandledRejection(promise, reason);
+  },
+};
+
+exposeGlobals({ __hooks: hooks });

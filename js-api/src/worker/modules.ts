@@ -1,0 +1,67 @@
+// Resolves imports, and gives the exports of every module that is not an ES module.
+import { findBuiltin, type ModuleExports } from "../core/builtins.ts";
+import { GLOBAL_FRAME, runInFrame } from "../core/frame.ts";
+import { declareOps } from "../core/ops.ts";
+
+type ModuleKind = "Esm" | "CommonJs" | "Text" | "Data" | "Wasm" | "Json";
+
+const ops = declareOps<{
+  op_module_kind(name: string): ModuleKind | null;
+  op_module_value(name: string): unknown;
+}>();
+
+const loaded = new Map<string, { exports: unknown }>();
+
+function folderOf(name: string): string {
+  return name.slice(0, Math.max(name.lastIndexOf("/"), 0));
+}
+
+/** As in workerd, even a bare specifier is a path, from the importer's folder. */
+function pathOf(specifier: string, referrer: string): string {
+  const segments: string[] = [];
+  for (const segment of (specifier.startsWith("/") ? specifier : `${folderOf(referrer)}/${specifier}`).split("/")) {
+    if (segment === "..") segments.pop();
+    else if (segment !== "." && segment !== "") segments.push(segment);
+  }
+  return segments.join("/");
+}
+
+export function resolveModule(specifier: string, referrer: unknown): string {
+  const importer = typeof referrer === "string" ? referrer : "";
+  const isBuiltin = /^(node|cloudflare):/.test(specifier);
+  const path = isBuiltin ? specifier : pathOf(specifier, importer);
+  if (ops.op_module_kind(path) !== null) return path;
+  const builtin = isBuiltin ? specifier : `node:${specifier}`;
+  if (findBuiltin(builtin) !== undefined) return builtin;
+  throw new Error(`No such module "${path}".\n  imported from "${importer}"`);
+}
+
+/** What `require` gives. */
+export function requireModule(name: string): unknown {
+  const kind = ops.op_module_kind(name);
+  if (kind === null) {
+    const builtin = findBuiltin(name);
+    return builtin?.default ?? builtin;
+  }
+  let module = loaded.get(name);
+  if (module !== undefined) return module.exports;
+  const value = runInFrame(GLOBAL_FRAME, () => ops.op_module_value(name));
+  module = { exports: kind === "CommonJs" ? {} : kind === "Data" ? (value as Uint8Array).buffer : value };
+  // Registered before it runs, so that a cycle sees the exports so far.
+  loaded.set(name, module);
+  if (kind === "CommonJs") {
+    const require = (specifier: string): unknown => requireModule(resolveModule(specifier, name));
+    const parameters = [module.exports, require, module, `/${name}`, `/${folderOf(name)}`];
+    try {
+      runInFrame(GLOBAL_FRAME, () => Reflect.apply(value as () => void, module.exports, parameters));
+    } catch (error) {
+      loaded.delete(name);
+      throw error;
+    }
+  }
+  return module.exports;
+}
+
+export function moduleExports(name: string): ModuleExports | undefined {
+  return ops.op_module_kind(name) === null ? findBuiltin(name) : { default: requireModule(name) };
+}

@@ -1,0 +1,46 @@
+// The Worker that this isolate runs: what its project declares, and what its main module exports.
+
+export type BindingKind =
+  | { readonly type: "var"; readonly value: unknown }
+  | { readonly type: "durable_object"; readonly class: string }
+  | { readonly type: "service"; readonly entrypoint: string | null; readonly props: unknown }
+  | { readonly type: "unsupported"; readonly kind: string };
+
+export interface Binding {
+  readonly name: string;
+  readonly kind: BindingKind;
+}
+
+export interface Namespace {
+  readonly id: number;
+  readonly className: string;
+  readonly sqlite: boolean;
+}
+
+/** `Code` in runtime/isolate. */
+export interface WorkerSettings {
+  readonly main: string;
+  readonly compatibilityDate: string;
+  readonly compatibilityFlags: readonly string[];
+  readonly bindings: readonly Binding[];
+  readonly namespaces: readonly Namespace[];
+}
+
+export let settings: WorkerSettings;
+let mainExports: Readonly<Record<string, unknown>> = {};
+
+export function setSettings(value: WorkerSettings): void {
+  settings = value;
+}
+
+export function setMainExports(value: Readonly<Record<string, unknown>>): void {
+  mainExports = value;
+}
+
+export function exportNamed(name: string): unknown {
+  return mainExports[name];
+}
+
+export function exportNames(): string[] {
+  return Object.keys(mainExports);
+}
