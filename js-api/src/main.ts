@@ -2,4 +2,5 @@
 import "./core/failure.ts";
 import "./core/route.ts";
 import "./core/wakeups.ts";
+import "./web/index.ts";
 import "./serialization/index.ts";

@@ -38,3 +38,35 @@ export function defineInterface(type: { readonly prototype: object }, name: stri
   }
   Object.defineProperty(prototype, Symbol.toStringTag, { value: name, configurable: true });
 }
+
+/** `owner` names the dictionary, such as "RequestInitializerDict". */
+export function fieldError(owner: string, field: string, type: string): TypeError {
+  return new TypeError(
+    `Incorrect type for the '${field}' field on '${owner}': the provided value is not of type '${type}'.`,
+  );
+}
+
+/** An absent dictionary reads as an empty one. Undefined means that `value` is no dictionary. */
+export function toDictionary<Fields extends object>(value: Fields | null | undefined): Partial<Fields> | undefined {
+  if (value === undefined || value === null) return NO_FIELDS;
+  return isObject(value) ? value : undefined;
+}
+
+const NO_FIELDS = Object.freeze(Object.create(null) as object);
+
+/** For `value ?? raise(error)`. */
+export function raise(error: unknown): never {
+  throw error;
+}
+
+/** A string without lone surrogates. */
+export function toUsvString(value: unknown): string {
+  return `${value}`.toWellFormed();
+}
+
+/** Read-only, enumerable properties: what workerd gives to instances, and to classes as constants. */
+export function defineReadonly(target: object, values: Readonly<Record<string, unknown>>): void {
+  for (const name in values) {
+    Object.defineProperty(target, name, { value: values[name], enumerable: true, configurable: true });
+  }
+}

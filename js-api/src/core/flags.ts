@@ -1,23 +1,72 @@
-// Compatibility dates and flags: the one table.
+// Which behaviours a Worker's compatibility date and flags turn on.
+import { FLAG_TABLE, type FlagRule } from "./flag-table.ts";
+import { log, LogLevel } from "./log.ts";
 
-/** The flag that turns a behaviour on -> the flag that turns it off, and the date from which it is on by default. */
-const TABLE = {
-  allow_eval_during_startup: ["disallow_eval_during_startup", "2025-06-01"],
-  delete_all_deletes_alarm: ["delete_all_preserves_alarm", "2026-02-24"],
-  enable_ctx_exports: ["disable_ctx_exports", "2025-11-17"],
-  enhanced_error_serialization: ["legacy_error_serialization", "2026-04-21"],
-  rpc: ["no_rpc", "2024-04-03"],
-} as const satisfies Record<string, readonly [off: string | undefined, since: string | undefined]>;
+export type Flag = keyof typeof FLAG_TABLE;
 
-export type Flag = keyof typeof TABLE;
+const RULES = Object.entries(FLAG_TABLE) as [Flag, FlagRule][];
+const KNOWN_NAMES = new Set(RULES.flatMap(([name, { off }]) => (off === undefined ? [name] : [name, off])));
 
-const state = Object.fromEntries(Object.keys(TABLE).map((name) => [name, false])) as Record<Flag, boolean>;
+/** Settings that change what Workers code sees, and that this runtime does not follow. */
+const UNSUPPORTED: readonly (readonly [flag: Flag, when: boolean])[] = [
+  ["workers_api_getters_setters_on_prototype", false],
+  ["url_standard", false],
+  ["capture_async_api_throws", false],
+  ["dont_substitute_null_on_type_error", false],
+  ["python_workers", true],
+  ["webgpu", true],
+  ["rtti_api", true],
+  ["unsafe_module", true],
+  ["replica_routing", true],
+  ["enable_web_file_system", true],
+  ["allow_insecure_inefficient_logged_eval", true],
+  ["allow_irrevocable_stub_storage", true],
+  ["immutable_api_prototypes", true],
+  ["spec_compliant_property_attributes", true],
+  ["streams_no_default_auto_allocate_chunk_size", true],
+  ["typescript_implemented_streams", true],
+  ["durable_object_snapshots", true],
+  ["webcrypto_modern_algorithms", true],
+];
+
+// A prototype, so that V8 keeps this many properties in its fast form and reads them as constants.
+const state = Object.fromEntries(RULES.map(([name]) => [name, false])) as Record<Flag, boolean>;
 
 /** Set when an isolate starts, so not to be read at a module's top level. */
-export const flags: Readonly<Record<Flag, boolean>> = state;
+export const flags: Readonly<Record<Flag, boolean>> = Object.create(state);
 
+/** Every flag's value, as `Cloudflare.compatibilityFlags` lists them. */
+export function allFlags(): Record<string, boolean> {
+  return { ...state };
+}
+
+function findMistakes(date: string, named: readonly string[]): string[] {
+  const mistakes: string[] = [];
+  if (!/^2\d{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])$/.test(date)) mistakes.push(`Invalid compatibility date: ${date}`);
+  for (const [index, name] of named.entries()) {
+    const off = (FLAG_TABLE as Record<string, FlagRule | undefined>)[name]?.off;
+    if (named.indexOf(name) < index) mistakes.push(`Compatibility flag specified multiple times: ${name}`);
+    else if (!KNOWN_NAMES.has(name)) mistakes.push(`No such compatibility flag: ${name}`);
+    else if (off && named.includes(off)) mistakes.push(`Compatibility flags are mutually contradictory: ${name} vs ${off}`);
+  }
+  return mistakes;
+}
+
+/** Throws workerd's errors, one a line, for a bad date or bad flags. */
 export function setFlags(date: string, named: readonly string[]): void {
-  for (const [name, [off, since]] of Object.entries(TABLE)) {
-    state[name as Flag] = named.includes(name) || (since !== undefined && date >= since && !named.includes(off));
+  const mistakes = findMistakes(date, named);
+  if (mistakes.length > 0) throw new Error(mistakes.join("\n"));
+
+  const allowed = RULES.filter(([, { off }]) => off === undefined || !named.includes(off));
+  for (const [name, { since }] of allowed) state[name] = named.includes(name) || (since !== undefined && date >= since);
+  // One pass in the table's order, as in workerd.
+  for (const [name, { impliedBy }] of allowed) {
+    if (impliedBy && date >= impliedBy[0]) state[name] ||= impliedBy.slice(1).some((other) => state[other as Flag]);
+  }
+
+  for (const [name, when] of UNSUPPORTED) {
+    if (state[name] !== when) continue;
+    const setting = when ? name : (FLAG_TABLE[name] as FlagRule).off;
+    log(LogLevel.Warn, `The compatibility setting ${setting} is not supported, and has no effect.`);
   }
 }
