@@ -1,1 +1,5 @@
 //! Leases, mailboxes, gates, the journal and alarms.
+
+mod catalog;
+pub mod durability;
+pub mod store;

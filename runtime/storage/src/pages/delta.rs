@@ -35,7 +35,7 @@ pub struct Delta {
 }
 
 impl Delta {
-    /// Rebuilds a delta from its [`header`](Self::header) and what [`body`](Self::body) gave.
+    /// Rebuilds a delta from its [`header`](Self::header) and what [`write_body`](Self::write_body) wrote.
     pub fn read(header: DeltaHeader, from: impl Read, scratch_folder: &Arc<Path>) -> io::Result<Self> {
         let mut body = Scratch::new(scratch_folder);
         if io::copy(&mut from.take(header.body_bytes), &mut body)? < header.body_bytes {
@@ -48,8 +48,16 @@ impl Delta {
         self.header
     }
 
-    pub fn body(&self) -> impl Read {
-        ScratchReader { scratch: &self.body, offset: 0 }
+    pub fn write_body(&self, out: &mut impl Write) -> io::Result<()> {
+        match &self.body {
+            Scratch::Memory { bytes, .. } => out.write_all(bytes),
+            Scratch::File { .. } => io::copy(&mut self.body_reader(), out).map(drop),
+        }
+    }
+
+    fn body_reader(&self) -> impl BufRead {
+        let capacity = self.header.body_bytes.min(READ_BUFFER_BYTES) as usize;
+        BufReader::with_capacity(capacity, ScratchReader { scratch: &self.body, offset: 0 })
     }
 
     /// What this delta keeps from being freed until it is checkpointed: itself, and the pages it was first to change.
@@ -59,7 +67,7 @@ impl Delta {
 
     /// Calls `apply(page, offset, bytes)` for each range.
     pub(super) fn for_each_range(&self, mut apply: impl FnMut(u32, usize, &[u8]) -> io::Result<()>) -> io::Result<()> {
-        let mut body = BufReader::with_capacity(self.header.body_bytes.min(READ_BUFFER_BYTES) as usize, self.body());
+        let mut body = self.body_reader();
         let mut bytes = Vec::new();
         while !body.fill_buf()?.is_empty() {
             let mut head = [0; 8];

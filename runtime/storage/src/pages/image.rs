@@ -40,6 +40,7 @@ impl Image {
 
 /// A base file, open for a checkpoint. Pages count from 0.
 pub trait PageSink {
+    fn pages(&self) -> u32;
     /// Cuts the file, or extends it with zeros.
     fn set_pages(&mut self, pages: u32) -> io::Result<()>;
     fn write_page(&mut self, page: u32, content: &Page) -> io::Result<()>;

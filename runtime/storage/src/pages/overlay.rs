@@ -119,6 +119,9 @@ impl Overlay {
 
     /// Turns the base file into the journalled state.
     pub fn write_back(&self, file: &mut dyn PageSink) -> io::Result<()> {
+        if file.pages() < self.base_pages {
+            return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "it is shorter than the last checkpoint left it"));
+        }
         file.set_pages(self.base_pages)?;
         let mut changed: Vec<_> = self.journalled.iter().collect();
         changed.sort_unstable_by_key(|(page, _)| **page);

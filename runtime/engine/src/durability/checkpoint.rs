@@ -1,0 +1,149 @@
+//! Folds the journal into each object's file, then trims it. It never reads a live object's pages.
+//!
+//! The order is what makes it safe: write the files, sync them, record their state, trim. Until the trim, recovery
+//! replays the whole journal over whatever the files hold, and arrives at the same bytes.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+use solid_protocol::ObjectKey;
+use solid_storage::Delta;
+
+use super::DurabilityError;
+use super::shared::Shared;
+use crate::store::ObjectRow;
+
+/// The journal shares the store, and waits while these are written.
+const ROWS_PER_TRANSACTION: usize = 512;
+const RETRY_PAUSE: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub(super) struct Checkpoints {
+    signals: Mutex<Signals>,
+    signalled: Condvar,
+    running: Mutex<()>,
+}
+
+#[derive(Default)]
+struct Signals {
+    is_requested: bool,
+    is_stopped: bool,
+}
+
+impl Checkpoints {
+    pub fn request(&self) {
+        self.signals.lock().is_requested = true;
+        self.signalled.notify_one();
+    }
+
+    pub fn stop(&self) {
+        self.signals.lock().is_stopped = true;
+        self.signalled.notify_one();
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.signals.lock().is_stopped
+    }
+}
+
+pub(super) fn run(shared: &Shared) {
+    let Checkpoints { signals, signalled, .. } = &shared.checkpoints;
+    let is_due = || shared.ledger.lock().journal_bytes >= shared.options.checkpoint_bytes;
+    loop {
+        let has_failed = shared.backlog.checkpoint_failure().is_some();
+        let pause = if has_failed { RETRY_PAUSE } else { shared.options.checkpoint_interval };
+        let mut signals = signals.lock();
+        let is_idle = |signals: &mut Signals| !signals.is_stopped && (has_failed || !signals.is_requested);
+        let timed_out = signalled.wait_while_for(&mut signals, is_idle, pause).timed_out();
+        if signals.is_stopped {
+            return;
+        }
+        signals.is_requested = false;
+        drop(signals);
+        // A request made during the last checkpoint may have been met by it.
+        if timed_out || is_due() {
+            checkpoint(shared).ok();
+        }
+    }
+}
+
+pub(super) fn checkpoint(shared: &Shared) -> Result<(), DurabilityError> {
+    let _running = shared.checkpoints.running.lock();
+    let outcome = fold_and_trim(shared);
+    if shared.backlog.set_checkpoint_failure(outcome.as_ref().err().map(ToString::to_string)) {
+        match &outcome {
+            Ok(()) => tracing::info!("checkpoints work again"),
+            Err(error) => tracing::error!("a checkpoint failed, and its writes stay in the journal: {error}"),
+        }
+    }
+    outcome
+}
+
+struct Changed {
+    key: ObjectKey,
+    row: ObjectRow,
+    tail: Vec<Arc<Delta>>,
+}
+
+fn fold_and_trim(shared: &Shared) -> Result<(), DurabilityError> {
+    let ledger = shared.ledger.lock();
+    let (batch, journal_bytes) = (ledger.last_batch, ledger.journal_bytes);
+    if journal_bytes == 0 {
+        return Ok(());
+    }
+    let changed = ledger.objects.iter().filter(|(_, account)| account.changed_in_batch.is_some());
+    let mut changed: Vec<_> = changed
+        .map(|(key, account)| Changed { key: *key, row: account.row.clone(), tail: account.tail.clone() })
+        .collect();
+    drop(ledger);
+    changed.sort_unstable_by_key(|object| object.key);
+
+    write_files(shared, &changed)?;
+    // At once, whatever fails next: from here on the store may drop these deltas, so nothing may cut the files back.
+    let rows = advance_bases(shared, changed);
+
+    rows.iter().for_each(|(key, _)| shared.known.insert(*key));
+    rows.chunks(ROWS_PER_TRANSACTION).try_for_each(|rows| shared.store.save_objects(rows))?;
+    shared.store.trim(batch)?;
+
+    let mut ledger = shared.ledger.lock();
+    ledger.objects.retain(|_, account| {
+        account.changed_in_batch.take_if(|changed| *changed <= batch);
+        account.is_needed()
+    });
+    ledger.checkpoints += 1;
+    ledger.journal_bytes -= journal_bytes;
+    shared.backlog.remove(journal_bytes);
+    Ok(())
+}
+
+fn write_files(shared: &Shared, changed: &[Changed]) -> Result<(), DurabilityError> {
+    let mut paths = Vec::new();
+    for Changed { key, row, tail } in changed.iter().filter(|object| !object.tail.is_empty()) {
+        let path = shared.path_of(*key)?;
+        let image = shared.image(path.clone(), row, tail.clone());
+        let folded = shared.disk.open(&path).and_then(|mut file| image.fold_into(&mut *file));
+        folded.map_err(DurabilityError::file(&path))?;
+        paths.push(path);
+    }
+    shared.disk.sync(&paths).map_err(DurabilityError::file(shared.folder.objects()))
+}
+
+/// Lets go of the deltas and pages that the files now hold, and returns the rows that describe those files.
+fn advance_bases(shared: &Shared, changed: Vec<Changed>) -> Vec<(ObjectKey, ObjectRow)> {
+    let advance = |Changed { key, mut row, tail }| {
+        if let Some(last) = tail.last() {
+            (row.seq, row.pages) = (last.header().seq, last.header().pages);
+            let mut ledger = shared.ledger.lock();
+            let account = ledger.objects.get_mut(&key).expect("a changed object stays in the ledger");
+            (account.row.seq, account.row.pages) = (row.seq, row.pages);
+            account.tail = account.tail.split_off(tail.len());
+            let image = account.session.image.clone();
+            drop(ledger);
+            image.checkpointed(row.seq, row.pages);
+        }
+        (key, row)
+    };
+    changed.into_iter().map(advance).collect()
+}

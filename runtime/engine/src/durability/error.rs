@@ -1,0 +1,60 @@
+use std::io;
+use std::path::PathBuf;
+
+use solid_protocol::NamespaceId;
+
+use crate::store::StoreError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum DurabilityError {
+    #[error(
+        "the state folder {} is in use by another solid-workerd{}; stop it, or choose another folder with --persist-to",
+        folder.display(),
+        pid.map(|pid| format!(" (pid {pid})")).unwrap_or_default()
+    )]
+    InUse { folder: PathBuf, pid: Option<u32> },
+    #[error(
+        "the state folder {} has format {found:?}, but this solid-workerd reads format {supported}; use a newer one",
+        folder.display()
+    )]
+    UnknownFormat { folder: PathBuf, found: String, supported: u32 },
+    #[error(
+        "{} has objects in do/ but no store.sqlite to describe them; restore that file, or choose another folder with \
+         --persist-to",
+        folder.display()
+    )]
+    StoreMissing { folder: PathBuf },
+    #[error("cannot use {}: {cause}", path.display())]
+    File { path: PathBuf, cause: io::Error },
+    #[error("the store failed: {0}")]
+    Store(#[from] StoreError),
+    #[error("cannot recover from the journal: {0}")]
+    Recovery(io::Error),
+    #[error("cannot start a thread: {0}")]
+    Thread(io::Error),
+    #[error("the store has no namespace {}", .0.0)]
+    UnknownNamespace(NamespaceId),
+    #[error("this process no longer owns its objects")]
+    LeaseLost,
+}
+
+impl DurabilityError {
+    pub(super) fn file(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {
+        |cause| Self::File { path: path.into(), cause }
+    }
+}
+
+/// Why a commit was not confirmed. The object must be loaded again before it can commit any more.
+#[derive(Debug, thiserror::Error)]
+pub enum JournalError {
+    #[error("the write could not be made durable: {0}")]
+    Store(StoreError),
+    #[error("the journal is full, because checkpoints are failing: {0}")]
+    Full(String),
+    #[error("an earlier write to this object never reached the journal")]
+    Gap,
+    #[error("the object has been loaded again since this write")]
+    Superseded,
+    #[error("this process no longer owns its objects")]
+    LeaseLost,
+}

@@ -1,0 +1,104 @@
+//! The state folder: its lock, its format version and where things are in it.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::DurabilityError;
+
+/// Covers the folder's layout, the store's schema and the journal's records.
+const FORMAT: u32 = 1;
+
+/// While this exists, no other process can open the folder.
+pub(super) struct StateFolder {
+    pub path: Arc<Path>,
+    lock: File,
+}
+
+impl StateFolder {
+    pub fn open(path: &Path) -> Result<Self, DurabilityError> {
+        let path = std::path::absolute(path).map_err(DurabilityError::file(path))?;
+        // Before the lock is taken, so that a folder we refuse is left untouched.
+        check_format(&path)?;
+        if !path.join("store.sqlite").exists() && has_entries(&path.join("do")) {
+            return Err(DurabilityError::StoreMissing { folder: path });
+        }
+        let is_ours_alone = !has_entries(&path);
+        create_folder(&path).map_err(DurabilityError::file(&path))?;
+        if is_ours_alone {
+            fs::write(path.join(".gitignore"), "*\n").map_err(DurabilityError::file(&path))?;
+        }
+        let folder = Self { lock: lock(&path)?, path: path.into() };
+        if !check_format(&folder.path)? {
+            folder.write_format().map_err(DurabilityError::file(&*folder.path))?;
+        }
+        create_folder(&folder.objects()).map_err(DurabilityError::file(folder.objects()))?;
+        Ok(folder)
+    }
+
+    pub fn store(&self) -> PathBuf {
+        self.path.join("store.sqlite")
+    }
+
+    pub fn objects(&self) -> PathBuf {
+        self.path.join("do")
+    }
+
+    fn write_format(&self) -> io::Result<()> {
+        let draft = self.path.join("format.new");
+        let mut file = File::create(&draft)?;
+        writeln!(file, "{FORMAT}")?;
+        file.sync_all()?;
+        fs::rename(draft, self.path.join("format"))?;
+        File::open(&self.path)?.sync_all()
+    }
+}
+
+impl Drop for StateFolder {
+    /// Closing would not do: a child process shares the lock between its fork and its exec.
+    fn drop(&mut self) {
+        self.lock.unlock().ok();
+    }
+}
+
+fn has_entries(folder: &Path) -> bool {
+    fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some())
+}
+
+/// Like `create_dir_all`, but each new folder survives a power cut.
+fn create_folder(path: &Path) -> io::Result<()> {
+    let missing: Vec<_> = path.ancestors().take_while(|folder| !folder.exists()).collect();
+    fs::create_dir_all(path)?;
+    missing.iter().filter_map(|folder| folder.parent()).try_for_each(|parent| File::open(parent)?.sync_all())
+}
+
+/// Says whether the folder has a format yet.
+fn check_format(folder: &Path) -> Result<bool, DurabilityError> {
+    let path = folder.join("format");
+    match fs::read_to_string(&path) {
+        Ok(text) if text.trim().parse() == Ok(FORMAT) => Ok(true),
+        Ok(text) => {
+            Err(DurabilityError::UnknownFormat { folder: folder.into(), found: text.trim().into(), supported: FORMAT })
+        }
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+        Err(cause) => Err(DurabilityError::File { path, cause }),
+    }
+}
+
+fn lock(folder: &Path) -> Result<File, DurabilityError> {
+    let path = folder.join("lock");
+    let mut file = File::options().create(true).append(true).open(&path).map_err(DurabilityError::file(&path))?;
+    match file.try_lock() {
+        Ok(()) => {
+            let pid = format!("{}\n", std::process::id());
+            file.set_len(0).and_then(|()| file.write_all(pid.as_bytes())).map_err(DurabilityError::file(path))?;
+            Ok(file)
+        }
+        Err(TryLockError::WouldBlock) => {
+            let pid = fs::read_to_string(path).ok().and_then(|text| text.trim().parse().ok());
+            Err(DurabilityError::InUse { folder: folder.into(), pid })
+        }
+        Err(TryLockError::Error(cause)) => Err(DurabilityError::File { path, cause }),
+    }
+}

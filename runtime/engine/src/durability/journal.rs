@@ -1,0 +1,174 @@
+//! Group commit: all waiting entries go to the store as one numbered batch, and are confirmed only once it is durable.
+//!
+//! A batch that fails is never sent again. Its entries fail, and their objects reload from what is durable.
+
+use std::io::{BufWriter, Write};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::task::Waker;
+use std::time::{Duration, Instant, SystemTime};
+
+use parking_lot::{Condvar, Mutex};
+
+use super::record::Record;
+use super::shared::Shared;
+use super::{Confirmations, Entry, JournalError};
+use crate::store::StoreError;
+
+/// The size of the journal's rows, and so of the memory that writing or reading a batch takes.
+const PART_BYTES: u64 = 1 << 20;
+const STORE_RETRY_PAUSE: Duration = Duration::from_millis(50);
+
+type Outcome = Result<(), Arc<JournalError>>;
+
+pub(super) struct Submission {
+    pub entries: Vec<Entry>,
+    pub confirmations: Arc<dyn Confirmations>,
+}
+
+/// Bounded by the scheduler, which starts no new calls while the backlog is too large.
+#[derive(Default)]
+pub(super) struct Queue {
+    state: Mutex<QueueState>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct QueueState {
+    submissions: Vec<Submission>,
+    is_closed: bool,
+}
+
+impl Queue {
+    /// The journal's thread ends once it has settled what is waiting.
+    pub fn close(&self) {
+        self.state.lock().is_closed = true;
+        self.changed.notify_one();
+    }
+
+    fn take(&self) -> Option<Vec<Submission>> {
+        let mut state = self.state.lock();
+        self.changed.wait_while(&mut state, |state| state.submissions.is_empty() && !state.is_closed);
+        Some(std::mem::take(&mut state.submissions)).filter(|submissions| !submissions.is_empty())
+    }
+}
+
+pub(super) fn submit(shared: &Shared, submission: Submission) {
+    let mut state = shared.queue.state.lock();
+    if state.is_closed {
+        drop(state);
+        let tokens = submission.entries.into_iter().map(|entry| entry.token).collect();
+        return submission.confirmations.settled(tokens, Err(Arc::new(JournalError::LeaseLost)));
+    }
+    shared.backlog.add(submission.entries.iter().map(|entry| entry.record.weight_bytes()).sum());
+    state.submissions.push(submission);
+    drop(state);
+    shared.queue.changed.notify_one();
+}
+
+pub(super) fn run(shared: &Shared) {
+    while let Some(mut submissions) = shared.queue.take() {
+        let mut outcomes = commit(shared, &mut submissions).into_iter();
+        for submission in submissions {
+            confirm(submission, &mut outcomes);
+        }
+    }
+}
+
+/// Returns an outcome for each entry, in order. The ledger knows them all before any caller does.
+fn commit(shared: &Shared, submissions: &mut [Submission]) -> Vec<Outcome> {
+    let mut entries: Vec<_> = submissions.iter_mut().flat_map(|submission| &mut submission.entries).collect();
+
+    let mut ledger = shared.ledger.lock();
+    let (batch, journal_bytes) = (ledger.last_batch + 1, ledger.journal_bytes);
+    let admit = |entry: &&mut Entry| match ledger.account_of(entry.record.key, entry.writer) {
+        Some(account) => account.session.admit(&entry.record),
+        None => Err(Arc::new(JournalError::Superseded)),
+    };
+    let mut outcomes: Vec<Outcome> = entries.iter().map(admit).collect();
+    drop(ledger);
+
+    let admitted = entries.iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_ok());
+    let records: Vec<_> = admitted.map(|(entry, _)| &entry.record).filter(|record| !record.is_empty()).collect();
+    let has_records = !records.is_empty();
+    let appended = if has_records { append(shared, batch, journal_bytes, &records).map_err(Arc::new) } else { Ok(()) };
+
+    let (mut waiting, mut unjournalled_bytes) = (Vec::new(), 0);
+    let mut ledger = shared.ledger.lock();
+    if has_records && appended.is_ok() {
+        ledger.last_batch = batch;
+    }
+    for (entry, outcome) in entries.iter_mut().zip(&mut outcomes) {
+        let Entry { record, writer, ledger: unsettled, .. } = entry;
+        if outcome.is_ok() {
+            outcome.clone_from(&appended);
+        }
+        match ledger.account_of(record.key, *writer).filter(|_| outcome.is_ok() && !record.is_empty()) {
+            Some(account) => {
+                account.apply(record, batch);
+                ledger.journal_bytes += record.weight_bytes();
+            }
+            None => unjournalled_bytes += record.weight_bytes(),
+        }
+        waiting.extend(ledger.land(record.key, *writer, outcome.as_ref().err()));
+        *unsettled = None;
+    }
+    let is_checkpoint_due = ledger.journal_bytes >= shared.options.checkpoint_bytes;
+    drop(ledger);
+
+    shared.backlog.remove(unjournalled_bytes);
+    if is_checkpoint_due {
+        shared.checkpoints.request();
+    }
+    waiting.into_iter().for_each(Waker::wake);
+    outcomes
+}
+
+fn append(shared: &Shared, batch: u64, journal_bytes: u64, records: &[&Record]) -> Result<(), JournalError> {
+    if !shared.lease_is_live.load(Ordering::Acquire) {
+        return Err(JournalError::LeaseLost);
+    }
+    if journal_bytes >= shared.options.max_backlog_bytes
+        && let Some(cause) = shared.backlog.checkpoint_failure()
+    {
+        return Err(JournalError::Full(cause));
+    }
+    let time_ms = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as i64);
+    let part_bytes = records.iter().map(|record| record.weight_bytes()).sum::<u64>().min(PART_BYTES);
+    let appended = shared.store.append(batch, &|parts| {
+        let mut out = BufWriter::with_capacity(part_bytes as usize, parts);
+        records.iter().try_for_each(|record| record.write(time_ms, &mut out))?;
+        out.flush()
+    });
+    appended.or_else(|error| resolve_unclear(shared, batch, error))
+}
+
+/// The store may have committed and then failed to say so. Only the store can tell.
+fn resolve_unclear(shared: &Shared, batch: u64, error: StoreError) -> Result<(), JournalError> {
+    let deadline = Instant::now() + shared.options.store_patience;
+    loop {
+        match shared.store.last_batch() {
+            Ok(last) if last == batch => return Ok(()),
+            Ok(_) => {
+                tracing::error!("a commit failed: {error}");
+                return Err(JournalError::Store(error));
+            }
+            Err(_) if Instant::now() < deadline => std::thread::sleep(STORE_RETRY_PAUSE),
+            Err(cause) => {
+                // We no longer know what is durable, so nothing more may be read or answered.
+                tracing::error!("a commit failed ({error}) and the store cannot be read ({cause}); restart to recover");
+                shared.lease_is_live.store(false, Ordering::Release);
+                return Err(JournalError::LeaseLost);
+            }
+        }
+    }
+}
+
+/// Reports each run of like outcomes in one call.
+fn confirm(submission: Submission, outcomes: &mut impl Iterator<Item = Outcome>) {
+    let settled: Vec<_> = submission.entries.iter().map(|entry| entry.token).zip(outcomes).collect();
+    let cause = |outcome: &Outcome| outcome.as_ref().err().map(Arc::as_ptr);
+    for run in settled.chunk_by(|(_, left), (_, right)| cause(left) == cause(right)) {
+        submission.confirmations.settled(run.iter().map(|(token, _)| *token).collect(), run[0].1.clone());
+    }
+}

@@ -1,0 +1,218 @@
+//! Nothing that is confirmed here is ever lost: not to a crash, a power cut or a full disk.
+//!
+//! Commits of all objects share one journal, synced once a batch. Checkpoints fold it into one SQLite file per object.
+//! A commit that cannot be made durable fails, along with all that its object committed after it, and the object is
+//! loaded again. `docs/storage.md` has the formats.
+
+mod backlog;
+mod checkpoint;
+mod disk;
+mod error;
+mod folder;
+mod journal;
+mod known;
+mod ledger;
+mod load;
+mod record;
+mod recovery;
+mod shared;
+#[cfg(test)]
+mod tests;
+mod writer;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use solid_protocol::ObjectKey;
+use solid_storage::Image;
+
+use self::backlog::Backlog;
+use self::disk::{Disk, LocalDisk};
+pub use self::error::{DurabilityError, JournalError};
+use self::folder::StateFolder;
+use self::journal::Submission;
+use self::known::KnownObjects;
+use self::shared::Shared;
+pub use self::writer::{Confirmations, Entry, Writer};
+use crate::catalog;
+pub use crate::catalog::{Class, Migration, Namespace, Step};
+use crate::store::{EmbeddedStore, Store};
+
+/// An object, its name if it has one, and when its alarm is due, in milliseconds since the epoch.
+pub type Alarm = (ObjectKey, Option<Arc<str>>, i64);
+
+/// Sizes count the journal's records, and the changed pages that objects hold until those are checkpointed.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// A checkpoint starts at this much.
+    pub checkpoint_bytes: u64,
+    /// It also starts after this long, so that a quiet server gives its memory back.
+    pub checkpoint_interval: Duration,
+    /// [`Durability::backlogged`] is true from this much. Keep it above `checkpoint_bytes`.
+    pub max_backlog_bytes: u64,
+    /// How long to keep asking the store whether a failed commit took effect, before giving up the lease.
+    pub store_patience: Duration,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            checkpoint_bytes: 32 << 20,
+            checkpoint_interval: Duration::from_secs(30),
+            max_backlog_bytes: 192 << 20,
+            store_patience: Duration::from_secs(5),
+        }
+    }
+}
+
+/// One state folder, owned by this process until the last reference drops. Dropping it without
+/// [`shutdown`](Self::shutdown) loses nothing, but leaves the journal for the next start.
+pub struct Durability {
+    shared: Arc<Shared>,
+    alarms_at_start: Vec<Alarm>,
+    threads: Mutex<Vec<JoinHandle<()>>>,
+}
+
+impl Durability {
+    /// Creates the folder or recovers it. It is refused if another process has it, or if its format is newer.
+    pub fn open(state_dir: impl AsRef<Path>, options: Options) -> Result<Arc<Self>, DurabilityError> {
+        let folder = StateFolder::open(state_dir.as_ref())?;
+        let store = EmbeddedStore::open(&folder.store())?;
+        let disk = LocalDisk::new(&folder.objects()).map_err(DurabilityError::file(folder.objects()))?;
+        Self::start(folder, Arc::new(store), Arc::new(disk), options)
+    }
+
+    fn start(
+        folder: StateFolder,
+        store: Arc<dyn Store>,
+        disk: Arc<dyn Disk>,
+        options: Options,
+    ) -> Result<Arc<Self>, DurabilityError> {
+        store.join()?;
+        let ledger = recovery::recover(&*store, &folder.path)?;
+        let alarms_at_start = recovery::alarms(&*store, &ledger)?;
+        let known = KnownObjects::new();
+        let more_keys = known.learn(&*store, None)?;
+        let shared = Arc::new(Shared {
+            catalog: store.catalog()?.into(),
+            backlog: Backlog::new(ledger.journal_bytes, options.max_backlog_bytes),
+            ledger: Arc::new(ledger.into()),
+            queue: Default::default(),
+            checkpoints: Default::default(),
+            lease_is_live: true.into(),
+            known,
+            options,
+            store,
+            disk,
+            folder,
+        });
+        shared.checkpoints.request();
+
+        let this = Self { shared, alarms_at_start, threads: Mutex::default() };
+        this.spawn("journal", journal::run)?;
+        this.spawn("checkpoint", move |shared| {
+            let mut more_keys = more_keys;
+            while more_keys.is_some() && !shared.checkpoints.is_stopped() {
+                // If this fails, loads go on asking the store.
+                more_keys = shared.known.learn(&*shared.store, more_keys).unwrap_or(None);
+            }
+            checkpoint::run(shared);
+        })?;
+        Ok(Arc::new(this))
+    }
+
+    /// Applies what is new in `history`, and returns the namespace of each of `classes`, in order. Call it again
+    /// whenever the configuration changes. No call destroys anything.
+    pub fn namespaces(
+        &self,
+        worker_name: &str,
+        classes: &[Class],
+        history: &[Migration],
+    ) -> Result<Vec<Namespace>, DurabilityError> {
+        let current = self.shared.catalog.upgradable_read();
+        // Read afresh, in case an earlier save took effect although it failed.
+        let stored = self.shared.store.catalog()?;
+        let mut rows = stored.clone();
+        let namespaces = catalog::reconcile(&mut rows, worker_name, classes, history);
+        if rows != stored {
+            self.shared.store.save_catalog(&rows)?;
+        }
+        for (_, row) in stored.namespaces.iter().zip(&rows.namespaces).filter(|(old, new)| new.retired && !old.retired)
+        {
+            let folder = self.shared.folder.objects().join(&row.folder);
+            tracing::warn!("a migration retired the objects of {}; any data stays in {}", row.class, folder.display());
+        }
+        *parking_lot::RwLockUpgradableReadGuard::upgrade(current) = rows;
+        Ok(namespaces)
+    }
+
+    /// The alarms that were set when the folder was opened, but for those of retired classes.
+    pub fn alarms(&self) -> Vec<Alarm> {
+        let catalog = self.shared.catalog.read();
+        let is_retired = |key: &ObjectKey| catalog.namespaces.iter().any(|row| row.retired && row.id == key.namespace);
+        self.alarms_at_start.iter().filter(|(key, ..)| !is_retired(key)).cloned().collect()
+    }
+
+    /// Exactly what is durable of the object. It is ready at once, unless an earlier [`Writer`] of the object has
+    /// entries that are not yet settled. That writer, and the database opened with it, stop working.
+    pub async fn load(&self, key: ObjectKey, name: Option<Arc<str>>) -> Result<(Image, Writer), DurabilityError> {
+        std::future::poll_fn(|context| load::poll(&self.shared, key, &name, context.waker())).await
+    }
+
+    /// Queues entries for the next batch, and never blocks. After a shutdown they fail before this returns.
+    pub fn submit(&self, entries: Vec<Entry>, confirmations: &Arc<dyn Confirmations>) {
+        if !entries.is_empty() {
+            journal::submit(&self.shared, Submission { entries, confirmations: confirmations.clone() });
+        }
+    }
+
+    /// Whether new calls should wait for the journal and the checkpoint to catch up. Nothing announces that they have:
+    /// ask again every few milliseconds, which costs one atomic load.
+    pub fn backlogged(&self) -> bool {
+        self.shared.backlog.is_too_large()
+    }
+
+    /// Whether objects in memory may still answer. With the embedded store the folder's lock is the lease, and it is
+    /// only given up when the store cannot say what is durable. Once false, it stays false.
+    pub fn lease_is_live(&self) -> bool {
+        self.shared.lease_is_live.load(Ordering::Acquire)
+    }
+
+    /// Blocks until all that was confirmed before the call is in the objects' own files.
+    pub fn checkpoint(&self) -> Result<(), DurabilityError> {
+        checkpoint::checkpoint(&self.shared)
+    }
+
+    /// Settles what was submitted, refuses any more, and checkpoints. Each object's file is then a complete, ordinary
+    /// database. If this fails nothing is lost: the journal still has it.
+    pub fn shutdown(&self) -> Result<(), DurabilityError> {
+        self.stop_threads();
+        self.checkpoint()
+    }
+
+    fn spawn(&self, name: &str, work: impl FnOnce(&Shared) + Send + 'static) -> Result<(), DurabilityError> {
+        let shared = self.shared.clone();
+        let thread = thread::Builder::new().name(name.into()).spawn(move || work(&shared));
+        self.threads.lock().push(thread.map_err(DurabilityError::Thread)?);
+        Ok(())
+    }
+
+    fn stop_threads(&self) {
+        self.shared.queue.close();
+        self.shared.checkpoints.stop();
+        // The journal's own thread gets here if a `Confirmations` held the last reference.
+        for thread in self.threads.lock().drain(..).filter(|it| it.thread().id() != thread::current().id()) {
+            thread.join().ok();
+        }
+    }
+}
+
+impl Drop for Durability {
+    fn drop(&mut self) {
+        self.stop_threads();
+    }
+}

@@ -1,0 +1,51 @@
+//! What the callers' threads, the journal's and the checkpoint's have in common.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use parking_lot::{Mutex, RwLock};
+use solid_protocol::ObjectKey;
+use solid_storage::{Base, Delta, Image};
+
+use super::backlog::Backlog;
+use super::checkpoint::Checkpoints;
+use super::disk::Disk;
+use super::folder::StateFolder;
+use super::journal::Queue;
+use super::known::KnownObjects;
+use super::ledger::Ledger;
+use super::{DurabilityError, Options};
+use crate::store::{CatalogRows, NamespaceRow, ObjectRow, Store};
+
+pub(super) struct Shared {
+    pub options: Options,
+    pub store: Arc<dyn Store>,
+    pub disk: Arc<dyn Disk>,
+    pub catalog: RwLock<CatalogRows>,
+    /// Never held across I/O.
+    pub ledger: Arc<Mutex<Ledger>>,
+    pub known: KnownObjects,
+    pub queue: Queue,
+    pub backlog: Backlog,
+    pub checkpoints: Checkpoints,
+    pub lease_is_live: AtomicBool,
+    /// Last, so that its lock is given up after the store has closed.
+    pub folder: StateFolder,
+}
+
+impl Shared {
+    pub fn path_of(&self, key: ObjectKey) -> Result<PathBuf, DurabilityError> {
+        let catalog = self.catalog.read();
+        let namespace = catalog.namespaces.iter().find(|row| row.id == key.namespace);
+        let NamespaceRow { folder, .. } = namespace.ok_or(DurabilityError::UnknownNamespace(key.namespace))?;
+        Ok(self.folder.objects().join(match key.facet {
+            0 => format!("{folder}/{}.sqlite", key.id),
+            facet => format!("{folder}/{}.{facet}.sqlite", key.id),
+        }))
+    }
+
+    pub fn image(&self, path: PathBuf, row: &ObjectRow, tail: Vec<Arc<Delta>>) -> Image {
+        Image::new(Base { path, seq: row.seq, pages: row.pages }, tail, self.folder.path.clone())
+    }
+}

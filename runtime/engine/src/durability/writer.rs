@@ -1,0 +1,66 @@
+//! The right to commit to one object, and the commits made with it.
+
+use std::sync::Arc;
+use std::task::Waker;
+
+use parking_lot::Mutex;
+use solid_protocol::ObjectKey;
+use solid_storage::Commit;
+
+use super::JournalError;
+use super::ledger::Ledger;
+use super::record::Record;
+
+/// Hears what became of submitted entries.
+pub trait Confirmations: Send + Sync {
+    /// Called in submission order, from the journal's thread, which waits for it to return.
+    fn settled(&self, tokens: Vec<u64>, outcome: Result<(), Arc<JournalError>>);
+}
+
+/// Commits to one object, until an entry fails or the object is loaded again. After that all its entries fail.
+pub struct Writer {
+    pub(super) ledger: Arc<Mutex<Ledger>>,
+    pub(super) key: ObjectKey,
+    pub(super) number: u64,
+    pub(super) unrecorded_name: Option<Arc<str>>,
+}
+
+impl Writer {
+    /// Entries must be submitted in the order in which they were made. `token` comes back in [`Confirmations`].
+    pub fn entry(&mut self, commit: Commit, token: u64) -> Entry {
+        if let Some(account) = self.ledger.lock().account_of(self.key, self.number) {
+            account.session.entries_in_flight += 1;
+        }
+        let name = self.unrecorded_name.take_if(|_| !commit.is_empty());
+        let record = Record { key: self.key, name, delta: commit.delta.map(Arc::new), alarm: commit.alarm };
+        Entry { record, token, writer: self.number, ledger: Some(self.ledger.clone()) }
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        let mut ledger = self.ledger.lock();
+        if let Some(account) = ledger.account_of(self.key, self.number) {
+            account.session.is_open = false;
+            ledger.forget_if_unneeded(self.key);
+        }
+    }
+}
+
+/// One commit on its way to the journal. Dropping it unsubmitted counts as its failure.
+pub struct Entry {
+    pub(super) record: Record,
+    pub(super) token: u64,
+    pub(super) writer: u64,
+    /// Taken once the ledger knows the outcome.
+    pub(super) ledger: Option<Arc<Mutex<Ledger>>>,
+}
+
+impl Drop for Entry {
+    fn drop(&mut self) {
+        if let Some(ledger) = self.ledger.take() {
+            let waiting = ledger.lock().land(self.record.key, self.writer, Some(&Arc::new(JournalError::Gap)));
+            waiting.into_iter().for_each(Waker::wake);
+        }
+    }
+}

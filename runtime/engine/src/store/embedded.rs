@@ -1,0 +1,192 @@
+//! The default store: one SQLite file. The state folder's lock is its fence, so no write has to check a lease.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use parking_lot::Mutex;
+use rusqlite::{CachedStatement, Connection, OpenFlags, OptionalExtension, Row, params};
+use solid_protocol::{NamespaceId, ObjectId, ObjectKey};
+
+use super::{CatalogRows, JournalPosition, NamespaceRow, ObjectRow, Store, StoreError};
+
+const PART_BITS: u32 = 20;
+const MAX_PART: u32 = (1 << PART_BITS) - 1;
+
+/// The write-ahead file is reused at its full size, because syncing an overwrite costs half as much as an append.
+const WRITER_PRAGMAS: &str = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA fullfsync=ON;
+    PRAGMA journal_size_limit=16777216";
+
+pub struct EmbeddedStore {
+    /// Apart from the writer, so that loading an object never waits for a sync.
+    reader: Mutex<Connection>,
+    writer: Mutex<Connection>,
+}
+
+impl EmbeddedStore {
+    pub fn open(path: &Path) -> Result<Self, StoreError> {
+        solid_storage::configure_sqlite();
+        // "unix-excl" keeps other processes out, and so needs no system call to lock each transaction.
+        let flags = OpenFlags::default() - OpenFlags::SQLITE_OPEN_URI;
+        let connect = || Connection::open_with_flags_and_vfs(path, flags, c"unix-excl");
+        let writer = connect()?;
+        writer.execute_batch(WRITER_PRAGMAS)?;
+        Ok(Self { reader: Mutex::new(connect()?), writer: Mutex::new(writer) })
+    }
+
+    /// Makes writes fail as they do on a full disk, once the file is `pages` long.
+    #[cfg(test)]
+    pub(crate) fn limit_pages(&self, pages: u32) {
+        self.writer.lock().pragma_update(None, "max_page_count", pages).unwrap();
+    }
+
+    fn write(&self, work: impl FnOnce(&Connection) -> Result<(), StoreError>) -> Result<(), StoreError> {
+        let writer = self.writer.lock();
+        let run = |sql| writer.prepare_cached(sql)?.execute([]).map(drop);
+        let outcome = (|| {
+            run("BEGIN IMMEDIATE")?;
+            work(&writer)?;
+            Ok(run("COMMIT")?)
+        })();
+        if !writer.is_autocommit() {
+            run("ROLLBACK")?;
+        }
+        outcome
+    }
+
+    fn rows<T>(
+        &self,
+        sql: &str,
+        parameters: impl rusqlite::Params,
+        convert: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>, StoreError> {
+        Ok(self.reader.lock().prepare_cached(sql)?.query_map(parameters, convert)?.collect::<Result<_, _>>()?)
+    }
+}
+
+impl Store for EmbeddedStore {
+    fn join(&self) -> Result<(), StoreError> {
+        Ok(self.writer.lock().execute_batch(include_str!("embedded.sql"))?)
+    }
+
+    fn append(&self, batch: u64, fill: &dyn Fn(&mut dyn Write) -> io::Result<()>) -> Result<(), StoreError> {
+        self.write(|writer| {
+            let insert = writer.prepare_cached("INSERT INTO journal VALUES (?, ?)")?;
+            Ok(fill(&mut Parts { insert, next: JournalPosition { batch, part: 0 } })?)
+        })
+    }
+
+    fn last_batch(&self) -> Result<u64, StoreError> {
+        let sql = "SELECT max(trimmed_batch, coalesce((SELECT max(position) FROM journal), 0) >> ?) FROM node";
+        Ok(self.writer.lock().query_row(sql, [PART_BITS], |row| row.get::<_, i64>(0))? as u64)
+    }
+
+    fn part_after(&self, position: JournalPosition) -> Result<Option<(JournalPosition, Vec<u8>)>, StoreError> {
+        let reader = self.reader.lock();
+        let mut select = reader.prepare_cached("SELECT * FROM journal WHERE position > ? ORDER BY position LIMIT 1")?;
+        Ok(select.query_row([pack(position)], |row| Ok((unpack(row.get(0)?), row.get(1)?))).optional()?)
+    }
+
+    fn trim(&self, batch: u64) -> Result<(), StoreError> {
+        self.write(|writer| {
+            let last = pack(JournalPosition { batch, part: MAX_PART });
+            writer.execute("DELETE FROM journal WHERE position <= ?", [last])?;
+            writer.execute("UPDATE node SET trimmed_batch = ?", [batch as i64])?;
+            Ok(())
+        })
+    }
+
+    fn object(&self, key: ObjectKey) -> Result<Option<ObjectRow>, StoreError> {
+        let sql = "SELECT * FROM objects WHERE (namespace, id, facet) = (?, ?, ?)";
+        Ok(self.rows(sql, (key.namespace.0, key.id.0, key.facet), object_row)?.pop())
+    }
+
+    fn object_keys(&self, after: Option<ObjectKey>, limit: u32) -> Result<Vec<ObjectKey>, StoreError> {
+        let (namespace, id, facet) =
+            after.map_or((-1_i64, [0; 32], 0), |key| (key.namespace.0.into(), key.id.0, key.facet));
+        let sql = "SELECT namespace, id, facet FROM objects WHERE (namespace, id, facet) > (?, ?, ?)
+            ORDER BY namespace, id, facet LIMIT ?";
+        self.rows(sql, (namespace, id, facet, limit), object_key)
+    }
+
+    fn objects_with_alarms(&self) -> Result<Vec<(ObjectKey, ObjectRow)>, StoreError> {
+        let sql = "SELECT * FROM objects INDEXED BY objects_by_alarm WHERE alarm_ms IS NOT NULL";
+        self.rows(sql, [], |row| Ok((object_key(row)?, object_row(row)?)))
+    }
+
+    fn save_objects(&self, objects: &[(ObjectKey, ObjectRow)]) -> Result<(), StoreError> {
+        self.write(|writer| {
+            let mut replace = writer.prepare_cached("REPLACE INTO objects VALUES (?, ?, ?, ?, ?, ?, ?)")?;
+            for (key, row) in objects {
+                let ObjectRow { name, seq, pages, alarm_ms } = row;
+                replace.execute(params![key.namespace.0, key.id.0, key.facet, name, *seq as i64, pages, alarm_ms])?;
+            }
+            Ok(())
+        })
+    }
+
+    fn catalog(&self) -> Result<CatalogRows, StoreError> {
+        let namespaces = self.rows("SELECT * FROM namespaces ORDER BY id", [], |row| {
+            let (id, worker, class, former_class, unique_key, folder, retired) = row.try_into()?;
+            Ok(NamespaceRow { id: NamespaceId(id), worker, class, former_class, unique_key, folder, retired })
+        })?;
+        let migrations = self.rows("SELECT * FROM migrations ORDER BY rowid", [], |row| row.try_into())?;
+        Ok(CatalogRows { namespaces, migrations })
+    }
+
+    fn save_catalog(&self, catalog: &CatalogRows) -> Result<(), StoreError> {
+        self.write(|writer| {
+            for NamespaceRow { id, worker, class, former_class, unique_key, folder, retired } in &catalog.namespaces {
+                writer.prepare_cached("REPLACE INTO namespaces VALUES (?, ?, ?, ?, ?, ?, ?)")?.execute(params![
+                    id.0,
+                    worker,
+                    class,
+                    former_class,
+                    unique_key,
+                    folder,
+                    retired
+                ])?;
+            }
+            for (worker, tag) in &catalog.migrations {
+                writer.prepare_cached("INSERT OR IGNORE INTO migrations VALUES (?, ?)")?.execute([worker, tag])?;
+            }
+            Ok(())
+        })
+    }
+}
+
+struct Parts<'a> {
+    insert: CachedStatement<'a>,
+    next: JournalPosition,
+}
+
+impl Write for Parts<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.next.part > MAX_PART {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        self.insert.execute((pack(self.next), bytes)).map_err(io::Error::other)?;
+        self.next.part += 1;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// As a rowid, a position needs no index, so a small batch dirties one page.
+fn pack(position: JournalPosition) -> i64 {
+    (position.batch << PART_BITS | u64::from(position.part)) as i64
+}
+
+fn unpack(rowid: i64) -> JournalPosition {
+    JournalPosition { batch: rowid as u64 >> PART_BITS, part: rowid as u32 & MAX_PART }
+}
+
+fn object_key(row: &Row) -> rusqlite::Result<ObjectKey> {
+    Ok(ObjectKey { namespace: NamespaceId(row.get(0)?), id: ObjectId(row.get(1)?), facet: row.get(2)? })
+}
+
+fn object_row(row: &Row) -> rusqlite::Result<ObjectRow> {
+    Ok(ObjectRow { name: row.get(3)?, seq: row.get::<_, i64>(4)? as u64, pages: row.get(5)?, alarm_ms: row.get(6)? })
+}

@@ -1,0 +1,37 @@
+BEGIN;
+CREATE TABLE IF NOT EXISTS node (
+  id INTEGER PRIMARY KEY CHECK (id = 1),
+  starts INTEGER NOT NULL,
+  trimmed_batch INTEGER NOT NULL
+);
+CREATE TABLE IF NOT EXISTS journal (
+  position INTEGER PRIMARY KEY, -- batch << 20 | part
+  bytes BLOB NOT NULL
+);
+CREATE TABLE IF NOT EXISTS objects (
+  namespace INTEGER NOT NULL,
+  id BLOB NOT NULL,
+  facet INTEGER NOT NULL,
+  name TEXT,
+  seq INTEGER NOT NULL,
+  pages INTEGER NOT NULL,
+  alarm_ms INTEGER,
+  PRIMARY KEY (namespace, id, facet)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS objects_by_alarm ON objects (alarm_ms) WHERE alarm_ms IS NOT NULL;
+CREATE TABLE IF NOT EXISTS namespaces (
+  id INTEGER PRIMARY KEY,
+  worker TEXT NOT NULL,
+  class TEXT NOT NULL,
+  former_class TEXT,
+  unique_key TEXT NOT NULL,
+  folder TEXT NOT NULL UNIQUE,
+  retired INTEGER NOT NULL
+);
+CREATE TABLE IF NOT EXISTS migrations (
+  worker TEXT NOT NULL,
+  tag TEXT NOT NULL,
+  UNIQUE (worker, tag)
+);
+INSERT INTO node VALUES (1, 1, 0) ON CONFLICT DO UPDATE SET starts = starts + 1;
+COMMIT;

@@ -1,0 +1,91 @@
+//! What the engine needs of a database. A back end is only its SQL: batching, retries and recovery are written once,
+//! in [`crate::durability`].
+//!
+//! Every method blocks. Each write is one transaction, durable when it returns `Ok`. After an `Err` it may have
+//! committed or not.
+
+mod embedded;
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use solid_protocol::{NamespaceId, ObjectKey};
+
+pub use embedded::EmbeddedStore;
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("{0}")]
+    Io(#[from] io::Error),
+    #[error("{0}")]
+    Sqlite(#[from] rusqlite::Error),
+}
+
+/// One row of the journal. A batch is stored as parts that count from 0.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct JournalPosition {
+    pub batch: u64,
+    pub part: u32,
+}
+
+/// An object as of its last checkpoint. The journal may know better.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ObjectRow {
+    pub name: Option<Arc<str>>,
+    /// The last delta that the base file holds.
+    pub seq: u64,
+    pub pages: u32,
+    pub alarm_ms: Option<i64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NamespaceRow {
+    pub id: NamespaceId,
+    pub worker: String,
+    pub class: String,
+    /// The name that the class had before its last rename.
+    pub former_class: Option<String>,
+    pub unique_key: String,
+    /// Where its objects' files are, under `do/`.
+    pub folder: String,
+    pub retired: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CatalogRows {
+    /// In order of id.
+    pub namespaces: Vec<NamespaceRow>,
+    /// The Worker and tag of each migration that has been applied.
+    pub migrations: Vec<(String, String)>,
+}
+
+pub trait Store: Send + Sync {
+    /// Records that this process has started. Whatever an earlier one left readable is durable afterwards.
+    fn join(&self) -> Result<(), StoreError>;
+
+    /// Commits batch number `batch`. Each `write` that `fill` makes becomes one part.
+    fn append(&self, batch: u64, fill: &dyn Fn(&mut dyn Write) -> io::Result<()>) -> Result<(), StoreError>;
+
+    /// The last batch that committed, trimmed or not; 0 if none has. It waits out any `append` whose fate is open.
+    fn last_batch(&self) -> Result<u64, StoreError>;
+
+    /// The first part of the journal after `position`.
+    fn part_after(&self, position: JournalPosition) -> Result<Option<(JournalPosition, Vec<u8>)>, StoreError>;
+
+    /// Deletes every batch up to and including `batch`.
+    fn trim(&self, batch: u64) -> Result<(), StoreError>;
+
+    fn object(&self, key: ObjectKey) -> Result<Option<ObjectRow>, StoreError>;
+
+    /// Up to `limit` keys in ascending order, starting after `after`.
+    fn object_keys(&self, after: Option<ObjectKey>, limit: u32) -> Result<Vec<ObjectKey>, StoreError>;
+
+    fn objects_with_alarms(&self) -> Result<Vec<(ObjectKey, ObjectRow)>, StoreError>;
+
+    fn save_objects(&self, objects: &[(ObjectKey, ObjectRow)]) -> Result<(), StoreError>;
+
+    fn catalog(&self) -> Result<CatalogRows, StoreError>;
+
+    /// Adds or updates these rows, and deletes none.
+    fn save_catalog(&self, catalog: &CatalogRows) -> Result<(), StoreError>;
+}
