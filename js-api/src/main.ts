@@ -4,3 +4,4 @@ import "./core/route.ts";
 import "./core/wakeups.ts";
 import "./web/index.ts";
 import "./serialization/index.ts";
+import "./http/index.ts";

@@ -3,6 +3,7 @@ declare module "ext:core/mod.js" {
     readonly ops: object;
     getAsyncContext(): unknown;
     setAsyncContext(value: unknown): void;
+    byteLength(text: string): number;
     encode(text: string): Uint8Array<ArrayBuffer>;
     decode(bytes: Uint8Array): string;
     isAnyArrayBuffer(value: unknown): value is ArrayBufferLike;

@@ -5,7 +5,7 @@
 //!
 //! | Kind | Fields | `code` | `ports` |
 //! |---|---|---|---|
-//! | `Request` | method, URL, `cf`, framing | 0 | reply, then the body's stream |
+//! | `Request` | method, URL, `cf`, framing | flags | reply, then the body's stream |
 //! | `Response` | reason phrase, framing | status and flags | the body's stream, or a WebSocket |
 //!
 //! The framing is empty when the body is the message's own. Otherwise it is the stream's length in bytes, or `?`.
@@ -15,6 +15,8 @@ use std::fmt::Write;
 
 use crate::{Kind, Message, Payload, Port};
 
+/// The reply goes to a socket, so a failure carries its stack as text in place of the thrown value.
+const FROM_CLIENT: u32 = 1;
 const STATUS_MASK: u32 = 0xffff;
 /// The body is plain, and whoever writes it to a socket has to apply its `Content-Encoding`.
 const ENCODING_PENDING: u32 = 1 << 16;
@@ -42,9 +44,9 @@ impl Body {
 pub struct Writer(Message);
 
 impl Writer {
-    /// `url` is given in pieces, to be joined.
+    /// A client's request. `url` is given in pieces, to be joined.
     pub fn request(method: &str, url: &[&str], client_accept_encoding: &str, body: Body, reply: Port) -> Self {
-        let mut message = Message { head: String::with_capacity(512), ..Message::new(Kind::Request) };
+        let mut message = Message { code: FROM_CLIENT, head: String::with_capacity(512), ..Message::new(Kind::Request) };
         message.head.extend([method, "\n"]);
         message.head.extend(url.iter().copied());
         message.head.extend(["\n=", client_accept_encoding, "\n"]);

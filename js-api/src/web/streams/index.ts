@@ -4,6 +4,7 @@
 // and call `source.push`, `close` and `fail`. To receive bytes: `writableOf(new NativeSink({ write, close, abort }))`.
 // To consume a stream: `readAllBytes`, or a `BytesReader` for one chunk at a time.
 import { type Bytes, concatBytes, copyBytes, isBufferSource, viewBytes } from "../bytes.ts";
+import { encodeUtf8 } from "../encoding.ts";
 import { ByteSource, NativeSource } from "./byte-source.ts";
 import { ignore } from "./promises.ts";
 import { type ReadableStream, replaceSource, sourceOf, streamOf } from "./readable.ts";
@@ -44,7 +45,10 @@ export function streamFromBytes(bytes: Bytes): ReadableStream {
 export class BytesReader {
   readonly #lock: ReadLock;
 
-  constructor(stream: ReadableStream) {
+  constructor(
+    stream: ReadableStream,
+    readonly acceptsText = false,
+  ) {
     const source = sourceOf(stream);
     source.assertUsable();
     this.#lock = new ReadLock(source);
@@ -61,6 +65,7 @@ export class BytesReader {
     const { value, done } = await this.#lock.read(undefined, undefined, true);
     if (done) return undefined;
     if (isBufferSource(value)) return viewBytes(value);
+    if (this.acceptsText && typeof value === "string") return encodeUtf8(value);
     const error = new TypeError("This ReadableStream did not return bytes.");
     this.cancel(error);
     throw error;
