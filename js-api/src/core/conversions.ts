@@ -1,4 +1,5 @@
 // Argument checks, in the words of workerd's bindings.
+import { INSPECT, summarize } from "./summary.ts";
 
 /** Passed to the constructors that Workers code may not call. */
 export const INTERNAL: unique symbol = Symbol("internal");
@@ -37,6 +38,7 @@ export function defineInterface(type: { readonly prototype: object }, name: stri
     if (member !== "constructor") Object.defineProperty(prototype, member, { enumerable: true });
   }
   Object.defineProperty(prototype, Symbol.toStringTag, { value: name, configurable: true });
+  Object.defineProperty(prototype, INSPECT, { value: summarize, writable: true, configurable: true });
 }
 
 /** `owner` names the dictionary, such as "RequestInitializerDict". */

@@ -2,7 +2,7 @@
 import { assertInternal, defineInterface, INTERNAL, isObject, parameterError } from "../core/conversions.ts";
 import { Abortable, recognizeSignals } from "./abortable.ts";
 import { DOMException } from "./dom-exception.ts";
-import { EventTarget, fireEvent, getHandler, setHandler } from "./event-target.ts";
+import { defineHandlers, EventTarget, fireEvent } from "./event-target.ts";
 import { Event } from "./event.ts";
 import { startTimer } from "./timers.ts";
 
@@ -68,18 +68,11 @@ export class AbortSignal extends EventTarget {
     return this.#state.reason;
   }
 
-  get onabort(): object | null {
-    return getHandler(this, "abort");
-  }
-
-  set onabort(handler: unknown) {
-    setHandler(this, "abort", handler);
-  }
-
   throwIfAborted(): void {
     if (this.#state.aborted) throw this.#state.reason;
   }
 }
+defineHandlers(AbortSignal, ["abort"]);
 defineInterface(AbortSignal, "AbortSignal");
 
 export function createSignal(): AbortSignal {

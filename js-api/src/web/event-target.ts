@@ -153,12 +153,23 @@ export function watchListeners(target: EventTarget, onChange: (type: string) => 
   registryOf(target).onChange = onChange;
 }
 
-/** The getter of an attribute such as `onabort`. */
-export function getHandler(target: EventTarget, type: string): object | null {
-  return registryOf(target).attributes?.get(type)?.value ?? null;
+/** Gives a class an attribute such as `onabort` for each type of event. */
+export function defineHandlers({ prototype }: { readonly prototype: EventTarget }, types: readonly string[]): void {
+  for (const type of types) {
+    Object.defineProperty(prototype, `on${type}`, {
+      get(this: EventTarget): object | null {
+        return registryOf(this).attributes?.get(type)?.value ?? null;
+      },
+      set(this: EventTarget, value: unknown) {
+        setHandler(this, type, value);
+      },
+      enumerable: true,
+      configurable: true,
+    });
+  }
 }
 
-export function setHandler(target: EventTarget, type: string, value: unknown): void {
+function setHandler(target: EventTarget, type: string, value: unknown): void {
   const registry = registryOf(target);
   const attributes = (registry.attributes ??= new Map());
   const existing = attributes.get(type);

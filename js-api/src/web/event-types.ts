@@ -1,5 +1,4 @@
 // The subclasses of `Event`.
-import { currentContext } from "../core/context.ts";
 import {
   assertInternal,
   constructorParameterError,
@@ -8,7 +7,7 @@ import {
   toDictionary,
   toUsvString,
 } from "../core/conversions.ts";
-import { logUncaught } from "../core/log.ts";
+import { waitUntil } from "../worker/wait-until.ts";
 import { DOMException } from "./dom-exception.ts";
 import { Event, type EventInit } from "./event.ts";
 
@@ -147,11 +146,7 @@ export class ExtendableEvent extends Event {
 
   waitUntil(promise: unknown): void {
     if (!this.isTrusted) throw new DOMException("waitUntil() can only be called on trusted event.", "InvalidStateError");
-    const context = currentContext();
-    context.retain();
-    void Promise.resolve(promise)
-      .catch((error: unknown) => logUncaught(error, "Uncaught (in promise)"))
-      .finally(() => context.release());
+    waitUntil(promise);
   }
 }
 defineInterface(ExtendableEvent, "ExtendableEvent");
