@@ -31,7 +31,9 @@ fn fetch_esbuild() -> Result<PathBuf, Box<dyn std::error::Error>> {
         ("macos", "aarch64") => {
             ("darwin-arm64", "n4KqkOQrraxHJcgjM1RvwbigfQKIKJVpM7xp+KsxiyUSrRdIXnt73VhrPAx0fV44hgfmIVKjxMN9J1t5jySVkw==")
         }
-        _ => return Err(format!("solid-workerd builds for Linux and macOS on x86-64 and ARM64, not {os} {arch}").into()),
+        _ => {
+            return Err(format!("solid-workerd builds for Linux and macOS on x86-64 and ARM64, not {os} {arch}").into());
+        }
     };
 
     // A lock file makes npm check the download against the pinned hash.

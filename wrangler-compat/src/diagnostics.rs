@@ -1,8 +1,11 @@
 //! Mistakes and warnings, each with its file, line and cause, collected so that all are shown at once.
 
-use std::{fmt, ops::Range, sync::Arc};
+use std::{collections::HashSet, fmt, ops::Range, sync::Arc};
 
-use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, NamedSource, Severity, SourceCode};
+use miette::{
+    GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteError, MietteSpanContents, NamedSource, Severity,
+    SourceCode, SourceSpan, SpanContents,
+};
 
 /// Past this, a line is minified code, and quoting it would bury the message.
 const MAX_QUOTED_LINE_BYTES: usize = 400;
@@ -37,7 +40,9 @@ impl Diagnostic {
     pub(crate) fn at(mut self, source: &Source, bytes: Range<usize>) -> Self {
         let text = source.inner();
         let start = text.floor_char_boundary(bytes.start);
-        self.place = Some((source.clone(), start..text.floor_char_boundary(bytes.end).max(start)));
+        // Of a value that spans lines, only the first is marked.
+        let marked = text[start..text.floor_char_boundary(bytes.end).max(start)].lines().next().unwrap_or_default();
+        self.place = Some((source.clone(), start..start + marked.len()));
         self
     }
 
@@ -49,18 +54,31 @@ impl Diagnostic {
         Some((source.name(), before.matches('\n').count() + 1, column + 1))
     }
 
-    /// The place, unless its lines are too long to quote.
-    fn quotable_place(&self) -> Option<&(Source, Range<usize>)> {
-        self.place.as_ref().filter(|(source, bytes)| {
-            let line_start = source.inner()[..bytes.start].rfind('\n').map_or(0, |newline| newline + 1);
-            source.inner()[line_start..].lines().next().unwrap_or_default().len() <= MAX_QUOTED_LINE_BYTES
-        })
+    /// The bytes of the line that this is about, unless it is empty or too long to quote.
+    fn quoted_line(&self) -> Option<Range<usize>> {
+        let (source, bytes) = self.place.as_ref()?;
+        let start = source.inner()[..bytes.start].rfind('\n').map_or(0, |newline| newline + 1);
+        let line = source.inner()[start..].lines().next()?;
+        (1..=MAX_QUOTED_LINE_BYTES).contains(&line.len()).then_some(start..start + line.len())
+    }
+}
+
+/// Quotes the one line, and not its neighbours, which may be minified or hold secrets.
+impl SourceCode for Diagnostic {
+    fn read_span(&self, _: &SourceSpan, _: usize, _: usize) -> Result<Box<dyn SpanContents<'_> + '_>, MietteError> {
+        let (Some((source, _)), Some(bytes), Some((file, line, column))) =
+            (&self.place, self.quoted_line(), self.location())
+        else {
+            return Err(MietteError::OutOfBounds);
+        };
+        let text = source.inner()[bytes.clone()].as_bytes();
+        Ok(Box::new(MietteSpanContents::new_named(file.to_owned(), text, bytes.into(), line - 1, column - 1, 1)))
     }
 }
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let (None, Some((file, line, column))) = (self.quotable_place(), self.location()) {
+        if let (None, Some((file, line, column))) = (self.quoted_line(), self.location()) {
             write!(formatter, "{file}:{line}:{column}: ")?;
         }
         formatter.write_str(&self.message)
@@ -79,13 +97,13 @@ impl miette::Diagnostic for Diagnostic {
     }
 
     fn source_code(&self) -> Option<&dyn SourceCode> {
-        Some(&self.quotable_place()?.0)
+        self.quoted_line().map(|_| self as &dyn SourceCode)
     }
 
     fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
-        let (source, bytes) = self.quotable_place()?;
-        let first_line = source.inner()[bytes.clone()].lines().next().unwrap_or_default();
-        Some(Box::new(std::iter::once(LabeledSpan::underline((bytes.start, first_line.len())))))
+        let (line, (_, bytes)) = (self.quoted_line()?, self.place.as_ref()?);
+        let marked = bytes.start.min(line.end)..bytes.end.min(line.end);
+        Some(Box::new(std::iter::once(LabeledSpan::underline(marked))))
     }
 }
 
@@ -113,11 +131,15 @@ impl Diagnostics {
     /// Renders each with the line that it is about: warnings first, so that errors end up in sight.
     pub fn render(&self, colour: bool) -> String {
         let theme = if colour { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
-        // No neighbouring lines: they may hold secrets, and would shift the line that the heading names.
-        let handler = GraphicalReportHandler::new_themed(theme).with_wrap_lines(false).with_context_lines(0);
+        let handler = GraphicalReportHandler::new_themed(theme).with_wrap_lines(false);
         let mut text = String::new();
+        // A value that is read twice, or a file that is imported twice, is reported twice.
+        let mut seen = HashSet::new();
         for severity in [Severity::Warning, Severity::Error] {
-            let mut alike = self.iter().filter(|diagnostic| diagnostic.severity == severity);
+            let mut alike = self.iter().filter(|diagnostic| {
+                let place = diagnostic.place.as_ref().map(|(source, bytes)| (source.name(), bytes));
+                diagnostic.severity == severity && seen.insert((&diagnostic.message, place))
+            });
             for diagnostic in alike.by_ref().take(MAX_RENDERED) {
                 if handler.render_report(&mut text, diagnostic).is_err() {
                     text += &format!("{diagnostic}\n");

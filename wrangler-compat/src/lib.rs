@@ -7,11 +7,12 @@ mod bundle;
 mod config;
 mod diagnostics;
 mod esbuild;
+mod files;
 mod manifest;
 mod source_mapper;
 
 pub use bundle::{Bundle, BundleFailure, Module, ModuleKind, Watch, bundle};
-pub use config::{LoadOptions, Project, load};
+pub use config::{BuildSettings, LoadOptions, Project, load};
 pub use diagnostics::{Diagnostic, Diagnostics};
 pub use manifest::{Binding, BindingKind, Class, ClassChange, DevSettings, Limits, Manifest, Migration};
 pub use source_mapper::SourceMapper;

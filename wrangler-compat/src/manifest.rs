@@ -64,13 +64,28 @@ pub struct Migration {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum ClassChange {
-    New { class: String, sqlite: bool },
-    Renamed { from: String, to: String },
-    Deleted { class: String },
+    New {
+        class: String,
+        sqlite: bool,
+    },
+    Renamed {
+        from: String,
+        to: String,
+    },
+    Deleted {
+        class: String,
+    },
     /// The class `from` of the Worker `from_script` became this Worker's class `to`.
-    TransferredIn { from_script: String, from: String, to: String },
+    TransferredIn {
+        from_script: String,
+        from: String,
+        to: String,
+    },
     /// The class moved to the Worker `to_script`.
-    TransferredOut { class: String, to_script: String },
+    TransferredOut {
+        class: String,
+        to_script: String,
+    },
 }
 
 /// Where the configuration asks the development server to listen.

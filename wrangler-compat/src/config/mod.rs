@@ -1,65 +1,184 @@
-//! Reads a project's configuration.
-use crate::*;
-use std::path::PathBuf;
+//! Finds a project's configuration and secrets, and reads them as `wrangler dev` does.
+
+mod bindings;
+mod build;
+mod classes;
+mod document;
+mod dotenv;
+mod environment;
+mod field;
+mod keys;
+mod secrets;
+mod settings;
+
+use std::{
+    cell::RefCell,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+pub use build::BuildSettings;
+pub(crate) use build::{BuildCommand, Rule};
+use miette::NamedSource;
+
+use self::{
+    bindings::Bindings,
+    classes::Classes,
+    environment::Environment,
+    field::{Field, Report},
+    secrets::{SecretFiles, Variables, process_variables},
+};
+use crate::{Diagnostic, Diagnostics, Manifest, files};
+
+/// In order of preference. Each is looked for in every parent folder before the next is tried.
+const CONFIG_NAMES: [&str; 3] = ["wrangler.json", "wrangler.jsonc", "wrangler.toml"];
 
 #[derive(Clone, Debug, Default)]
 pub struct LoadOptions {
     /// Where the search for a configuration file starts, and what a relative `config` is relative to.
     pub cwd: PathBuf,
     pub config: Option<PathBuf>,
+    /// From `--env`. Without it, [`load`] looks at `CLOUDFLARE_ENV`.
     pub env: Option<String>,
     /// From `--var`.
     pub vars: Vec<(String, String)>,
-    /// Whether to read `.dev.vars` and `.env`.
+    /// Whether to read `.dev.vars` and `.env`. Otherwise only `secrets.required` are set, from the process.
     pub local_secrets: bool,
 }
 
 #[derive(Clone, Debug)]
 pub struct Project {
     pub manifest: Manifest,
+    pub build: BuildSettings,
     pub warnings: Diagnostics,
     /// The files, present or not, whose change calls for a new [`load`].
     pub watch: Vec<PathBuf>,
-    pub(crate) main: PathBuf,
 }
 
+/// Reads and validates a project's configuration. A failure holds every mistake, and the warnings too.
 pub fn load(options: &LoadOptions) -> Result<Project, Diagnostics> {
-    let fail = |error: &dyn std::fmt::Display| Diagnostics::from(Diagnostic::error(error.to_string()));
-    let config_path = options.cwd.join(options.config.clone().unwrap_or("wrangler.jsonc".into()));
-    let root = config_path.parent().unwrap_or(&options.cwd).to_owned();
-    let text = std::fs::read_to_string(&config_path).map_err(|e| fail(&e))?;
-    let ast = jsonc_parser::parse_to_ast(&text, &Default::default(), &Default::default()).map_err(|e| fail(&e))?;
-    let json: serde_json::Value = ast.value.map(Into::into).unwrap_or_default();
-    let string = |value: &serde_json::Value| value.as_str().unwrap_or_default().to_owned();
-    let list = |value: &serde_json::Value| value.as_array().cloned().unwrap_or_default();
-    let (mut bindings, mut classes) = (vec![], vec![]);
-    for (name, value) in json["vars"].as_object().cloned().unwrap_or_default() {
-        bindings.push(Binding { name, kind: BindingKind::Var { value, secret: false } });
+    let cwd = Path::new(".")
+        .join(&options.cwd)
+        .canonicalize()
+        .map_err(|cause| Diagnostic::error(format!("Cannot open the folder {}: {cause}", options.cwd.display())))?;
+    let config_path = find_config(&cwd, options.config.as_deref())?;
+    let shown = files::shown(&config_path, &cwd);
+    let parse = match config_path.extension().and_then(|extension| extension.to_str()) {
+        Some("json" | "jsonc") => document::parse_jsonc,
+        Some("toml") => document::parse_toml,
+        _ => Err(Diagnostic::error(format!("The configuration {shown} must be a .jsonc, .json or .toml file")))?,
+    };
+    let text =
+        files::read_text(&config_path).map_err(|cause| Diagnostic::error(format!("Cannot read {shown}: {cause}")))?;
+
+    let source = Arc::new(NamedSource::new(shown, text));
+    let mut diagnostics = Diagnostics::default();
+    let Some(document) = parse(&source, &mut diagnostics) else { return Err(diagnostics) };
+    let report = Report { source, diagnostics: RefCell::new(diagnostics) };
+    let project = Loader::new(options, &cwd, &config_path, &report).read(&Field::root(&document, &report));
+    match (project, report.diagnostics.into_inner()) {
+        (Some(project), warnings) if !warnings.has_errors() => Ok(Project { warnings, ..project }),
+        (_, diagnostics) => Err(diagnostics),
     }
-    for binding in list(&json["durable_objects"]["bindings"]) {
-        let kind = BindingKind::DurableObject { class: string(&binding["class_name"]) };
-        bindings.push(Binding { name: string(&binding["name"]), kind });
+}
+
+fn find_config(cwd: &Path, given: Option<&Path>) -> Result<PathBuf, Diagnostic> {
+    let mut candidates = CONFIG_NAMES.iter().flat_map(|name| cwd.ancestors().map(move |folder| folder.join(name)));
+    given.map(|path| files::resolve(cwd, path)).or_else(|| candidates.find(|path| path.is_file())).ok_or_else(|| {
+        let mut error = Diagnostic::error(format!(
+            "There is no wrangler.jsonc, wrangler.json or wrangler.toml in {} or above it",
+            cwd.display()
+        ));
+        error.with_help("Run this in a Wrangler project's folder, or name its file with --config.");
+        error
+    })
+}
+
+struct Loader<'a> {
+    options: &'a LoadOptions,
+    cwd: &'a Path,
+    config_path: &'a Path,
+    root: &'a Path,
+    report: &'a Report,
+    /// What steers Wrangler itself: the process's variables, over those of the `.env` files where it was started.
+    variables: Variables,
+}
+
+impl<'a> Loader<'a> {
+    fn new(options: &'a LoadOptions, cwd: &'a Path, config_path: &'a Path, report: &'a Report) -> Self {
+        let mut variables = process_variables();
+        if options.local_secrets {
+            // Faults in these files are reported if they are read as secrets.
+            let files = SecretFiles { folder: cwd, environment: options.env.as_deref() };
+            variables.extend(files.read_dotenv(process_variables(), &mut Diagnostics::default()));
+        }
+        Self { options, cwd, config_path, root: config_path.parent().unwrap_or(cwd), report, variables }
     }
-    for migration in list(&json["migrations"]) {
-        for (key, sqlite) in [("new_classes", false), ("new_sqlite_classes", true)] {
-            classes.extend(list(&migration[key]).iter().map(|name| Class { name: string(name), sqlite }));
+
+    fn read(&self, document: &Field) -> Option<Project> {
+        let chosen = self.options.env.as_ref().or(self.variables.get("CLOUDFLARE_ENV"));
+        let environment =
+            Environment::choose(document.table()?, chosen.map(String::as_str).filter(|name| !name.is_empty()));
+        let name = environment.worker_name();
+        let compatibility_date = settings::compatibility_date(&environment);
+        let compatibility_flags = settings::compatibility_flags(&environment);
+        let build = BuildSettings::read(&environment, self.root, self.cwd, &self.variables);
+        let mut classes = Classes::read(&environment);
+        let mut bindings = Bindings::read(&environment, &name, &mut classes);
+        self.add_secrets(&environment, &mut bindings);
+        settings::report_unsupported(&environment);
+
+        let (classes, class_history) = classes.finish();
+        let manifest = Manifest {
+            name,
+            config_path: self.config_path.to_owned(),
+            root: self.root.to_owned(),
+            compatibility_date,
+            compatibility_flags,
+            bindings: bindings.finish(&self.options.vars),
+            classes,
+            class_history,
+            dev: settings::dev(&environment),
+            limits: settings::limits(&environment),
+        };
+        let mut watch = vec![self.config_path.to_owned()];
+        if self.options.local_secrets {
+            watch.extend(self.secret_files().paths());
+        }
+        Some(Project { manifest, build: build?, warnings: Diagnostics::default(), watch })
+    }
+
+    /// As in Wrangler, `--env` picks these files and `CLOUDFLARE_ENV` does not.
+    fn secret_files(&self) -> SecretFiles<'_> {
+        SecretFiles { folder: self.root, environment: self.options.env.as_deref() }
+    }
+
+    fn add_secrets(&self, environment: &Environment, bindings: &mut Bindings) {
+        let section = environment.get("secrets").and_then(|field| field.table_of(&["required"]));
+        let required: Option<Vec<_>> = section.map(|section| {
+            let named = section.list("required").into_iter().filter_map(|field| Some((field.name()?, field)));
+            named.filter(|(name, _)| !self.options.vars.iter().any(|(given, _)| given == name)).collect()
+        });
+        let secrets = if self.options.local_secrets {
+            self.local_secrets(required.is_some())
+        } else {
+            let names = required.iter().flatten().map(|(name, _)| *name);
+            names.filter_map(|name| Some((name.to_owned(), self.variables.get(name)?.clone()))).collect()
+        };
+        bindings.add_secrets(secrets, required.as_deref());
+    }
+
+    fn local_secrets(&self, has_secrets_section: bool) -> Variables {
+        let diagnostics = &mut self.report.diagnostics.borrow_mut();
+        let switch = |name: &str| self.variables.get(name).map(|value| value.eq_ignore_ascii_case("true"));
+        if let Some(secrets) = self.secret_files().read_dev_vars(diagnostics) {
+            secrets
+        } else if switch("CLOUDFLARE_LOAD_DEV_VARS_FROM_DOT_ENV") == Some(false) {
+            Variables::new()
+        } else if has_secrets_section || switch("CLOUDFLARE_INCLUDE_PROCESS_ENV") == Some(true) {
+            self.secret_files().read_dotenv(process_variables(), diagnostics)
+        } else {
+            self.secret_files().read_dotenv(Variables::new(), diagnostics)
         }
     }
-    Ok(Project {
-        main: root.join(string(&json["main"])),
-        watch: vec![config_path.clone()],
-        warnings: Diagnostics::default(),
-        manifest: Manifest {
-            name: string(&json["name"]),
-            config_path,
-            root,
-            compatibility_date: string(&json["compatibility_date"]),
-            compatibility_flags: list(&json["compatibility_flags"]).iter().map(string).collect(),
-            bindings,
-            classes,
-            class_history: vec![],
-            dev: DevSettings::default(),
-            limits: Limits::default(),
-        },
-    })
 }

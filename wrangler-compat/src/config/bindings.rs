@@ -1,0 +1,118 @@
+//! The properties of `env`: from the configuration, then from secrets, then from the command line.
+
+use indexmap::IndexMap;
+
+use super::{
+    classes::Classes,
+    environment::Environment,
+    field::Field,
+    keys::{self, Shape},
+    secrets::Variables,
+};
+use crate::{Binding, BindingKind};
+
+#[derive(Default)]
+pub struct Bindings(IndexMap<String, BindingKind>);
+
+impl Bindings {
+    pub fn read(environment: &Environment, worker: &str, classes: &mut Classes) -> Self {
+        let mut bindings = Self::default();
+        for (name, field) in environment.entries("vars") {
+            if let Some(value) = field.json() {
+                bindings.add(name, &field, BindingKind::Var { value, secret: false });
+            }
+        }
+        let objects = environment.get("durable_objects");
+        let objects = objects.and_then(|field| field.table_of(&["bindings", "code_update_strategy"]));
+        for field in objects.iter().flat_map(|objects| objects.list("bindings")) {
+            bindings.add_object(&field, worker, classes);
+        }
+        for field in environment.list("services") {
+            bindings.add_service(&field, worker);
+        }
+        for &(key, shape, kind) in keys::UNSUPPORTED_BINDINGS {
+            let Some(value) = environment.get(key).filter(|field| !field.is_empty()) else { continue };
+            for field in name_fields(&value, shape) {
+                if let Some(name) = field.name() {
+                    bindings.add(name, &field, BindingKind::Unsupported { kind: kind.to_owned() });
+                }
+            }
+        }
+        bindings
+    }
+
+    fn add(&mut self, name: &str, field: &Field, kind: BindingKind) {
+        if let BindingKind::Unsupported { kind } = &kind {
+            field.warn(format!("The binding {name} ({kind}) is not supported: using env.{name} throws"));
+        }
+        if self.0.insert(name.to_owned(), kind).is_some() {
+            field.error(format!("More than one binding is named {name}"));
+        }
+    }
+
+    fn add_object(&mut self, field: &Field, worker: &str, classes: &mut Classes) -> Option<()> {
+        let binding = field.table_of(&["name", "class_name", "script_name", "environment"])?;
+        let name = binding.require("name").and_then(|field| field.name());
+        let script = binding.get("script_name").and_then(|field| field.string());
+        let class_field = binding.require("class_name")?;
+        let class = class_field.name()?;
+        let kind = match script.filter(|script| !["", worker].contains(script)) {
+            Some(script) => BindingKind::Unsupported { kind: format!("Durable Object of the Worker \"{script}\"") },
+            None => {
+                classes.bind(class, &class_field);
+                BindingKind::DurableObject { class: class.to_owned() }
+            }
+        };
+        name.map(|name| self.add(name, field, kind))
+    }
+
+    fn add_service(&mut self, field: &Field, worker: &str) -> Option<()> {
+        let binding = field.table_of(&["binding", "service", "entrypoint", "props", "environment", "remote"])?;
+        let [name, service] = ["binding", "service"].map(|key| binding.require(key)?.name());
+        let entrypoint = binding.get("entrypoint").and_then(|field| field.name()).filter(|&name| name != "default");
+        let props = binding.get("props").and_then(|field| field.table()?.field.json());
+        let kind = match service? {
+            service if service == worker => BindingKind::Service { entrypoint: entrypoint.map(str::to_owned), props },
+            service => BindingKind::Unsupported { kind: format!("Service of the Worker \"{service}\"") },
+        };
+        name.map(|name| self.add(name, field, kind))
+    }
+
+    /// Secrets replace vars but no other binding. With a `secrets` section, those that it does not list are left out.
+    pub fn add_secrets(&mut self, mut secrets: Variables, required: Option<&[(&str, Field)]>) {
+        let secret = |value: String| BindingKind::Var { value: value.into(), secret: true };
+        for (name, field) in required.unwrap_or_default() {
+            match secrets.swap_remove(*name) {
+                Some(value) => self.add(name, field, secret(value)),
+                None => {
+                    field
+                        .warn(format!("The required secret {name} is not set"))
+                        .with_help("In development, set it in .dev.vars or .env. Otherwise set it in the environment.");
+                }
+            }
+        }
+        for (name, value) in secrets {
+            if self.0.get(&name).map_or(required.is_none(), |kind| matches!(kind, BindingKind::Var { .. })) {
+                self.0.insert(name, secret(value));
+            }
+        }
+    }
+
+    /// `--var` wins over everything. Its values are hidden, as Wrangler hides them.
+    pub fn finish(mut self, overrides: &[(String, String)]) -> Vec<Binding> {
+        for (name, value) in overrides {
+            self.0.insert(name.clone(), BindingKind::Var { value: value.as_str().into(), secret: true });
+        }
+        self.0.into_iter().map(|(name, kind)| Binding { name, kind }).collect()
+    }
+}
+
+fn name_fields<'a>(value: &Field<'a>, shape: Shape) -> Vec<Field<'a>> {
+    let (items, key) = match shape {
+        Shape::Optional => return value.table().and_then(|table| table.get("binding")).into_iter().collect(),
+        Shape::Single => (vec![value.clone()], "binding"),
+        Shape::List(key) => (value.list(), key),
+        Shape::Nested(list, key) => (value.table().map(|table| table.list(list)).unwrap_or_default(), key),
+    };
+    items.iter().filter_map(|item| item.table()?.require(key)).collect()
+}
