@@ -1,7 +1,13 @@
 //! One object's SQLite database.
 
+mod error;
+mod object;
 mod pages;
+mod sql;
 
+pub use error::StorageError;
+pub use object::{Ingested, KeyRange, ListId, ObjectStorage, SavepointKind, Session, Started};
 pub use pages::{
     Base, Commit, Database, Delta, DeltaHeader, Image, ImageHandle, PAGE_BYTES, PageSink, PagesError, configure_sqlite,
 };
+pub use sql::{CursorId, Progress, RowCounts, RowSink, Value};

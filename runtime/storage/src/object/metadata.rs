@@ -1,0 +1,63 @@
+//! The alarm and the bookmark counter, which are rows of `_cf_METADATA` and so roll back with other writes.
+
+use super::own_sql::Own;
+use super::session::Session;
+use crate::error::Result;
+use crate::sql::Value;
+
+const ALARM_KEY: i64 = 1;
+const BOOKMARK_KEY: i64 = 2;
+const NANOSECONDS_PER_MS: i64 = 1_000_000;
+
+// Workers code can read this text in `sqlite_master`, so it is spaced as workerd's is.
+const CREATE_TABLE: &str =
+    "CREATE TABLE IF NOT EXISTS _cf_METADATA (\n        key INTEGER PRIMARY KEY,\n        value BLOB\n      )";
+
+impl Session {
+    pub(super) fn alarm(&mut self) -> Result<Option<i64>> {
+        if let Some(known) = self.facts.alarm_ms {
+            return Ok(known);
+        }
+        let time_ms = self.metadata(ALARM_KEY)?.map(|time_ns| time_ns / NANOSECONDS_PER_MS);
+        Ok(*self.facts.alarm_ms.insert(time_ms))
+    }
+
+    /// `always_report` has the commit report the alarm even if its time is unchanged.
+    pub(super) fn set_alarm(&mut self, time_ms: Option<i64>, always_report: bool) -> Result<()> {
+        let differs = self.alarm()? != time_ms;
+        if differs {
+            let time_ns = time_ms.map(|time_ms| time_ms.saturating_mul(NANOSECONDS_PER_MS));
+            self.set_metadata(ALARM_KEY, time_ns)?;
+            self.facts.alarm_ms = Some(time_ns.map(|time_ns| time_ns / NANOSECONDS_PER_MS));
+        }
+        if differs || always_report {
+            self.begin_write()?;
+            self.facts.alarm_changed = true;
+        }
+        self.facts.alarm_replaced = true;
+        Ok(())
+    }
+
+    /// Text that sorts after every earlier bookmark, in the form that Cloudflare's have.
+    pub fn next_bookmark(&mut self) -> Result<String> {
+        let number = self.metadata(BOOKMARK_KEY)?.map_or(0, |last| last.saturating_add(1));
+        self.set_metadata(BOOKMARK_KEY, Some(number))?;
+        Ok(format!("{:08x}-{:08x}-{:08x}-{:032x}", number >> 32, number as u32, 0, 0))
+    }
+
+    fn metadata(&mut self, key: i64) -> Result<Option<i64>> {
+        if !self.facts.has_metadata_table {
+            return Ok(None);
+        }
+        self.read_integer(Own::GetMetadata, &[Value::Integer(key)])
+    }
+
+    fn set_metadata(&mut self, key: i64, value: Option<i64>) -> Result<()> {
+        self.begin_write()?;
+        if !self.facts.has_metadata_table {
+            self.run_once(CREATE_TABLE)?;
+            self.facts.has_metadata_table = true;
+        }
+        self.statement(Own::PutMetadata)?.run(&[Value::Integer(key), value.map_or(Value::Null, Value::Integer)])
+    }
+}

@@ -1,0 +1,85 @@
+//! `storage.sql`: the statements of Workers code, run inside the turn's transaction.
+
+use std::rc::Rc;
+
+use super::own_sql::Own;
+use super::session::Session;
+use crate::error::Result;
+use crate::sql::{CursorId, Progress, RowSink, Script, Value, complete_statement_length};
+
+#[derive(Debug)]
+pub struct Started {
+    pub progress: Progress,
+    /// Each is followed by a zero byte.
+    pub column_names: Rc<[u8]>,
+    pub was_cached: bool,
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Ingested {
+    /// What comes after these is the start of a statement whose end has yet to arrive.
+    pub bytes: usize,
+    pub statements: u64,
+    pub rows_read: u64,
+    pub rows_written: u64,
+}
+
+impl Session {
+    /// Runs `sql` up to the first row of its last statement. If one fails, those before it stay done.
+    pub fn exec(&mut self, sql: &[u8], bindings: &[Value<'_>]) -> Result<Started> {
+        let mut script = self.scripts.take(sql);
+        let was_cached = script.has_run_before();
+        let has_row = match self.start(&mut script, bindings) {
+            Ok(has_row) => has_row,
+            Err(error) => {
+                self.scripts.put_back(script);
+                return Err(error);
+            }
+        };
+        let (column_names, counts) = (script.column_names(), script.query().row_counts());
+        let cursor = if has_row {
+            Some(self.cursors.open(script))
+        } else {
+            self.scripts.put_back(script);
+            None
+        };
+        Ok(Started { progress: Progress { cursor, counts }, column_names, was_cached })
+    }
+
+    pub fn read_rows(&mut self, cursor: CursorId, sink: &mut impl RowSink) -> Result<Progress> {
+        self.cursors.read(cursor, &self.authorizer, &mut self.scripts, sink)
+    }
+
+    pub fn close_cursor(&mut self, cursor: CursorId) {
+        self.cursors.close(cursor, &mut self.scripts);
+    }
+
+    /// Runs the complete statements at the start of `sql`, which is one piece of a longer text.
+    pub fn ingest(&mut self, sql: &[u8]) -> Result<Ingested> {
+        let mut done = Ingested::default();
+        while let Some(length) = complete_statement_length(&sql[done.bytes..]) {
+            let mut script = Script::new(&sql[done.bytes..][..length]);
+            self.start(&mut script, &[])?;
+            let counts = script.query().row_counts();
+            done.bytes += length;
+            done.statements += 1;
+            done.rows_read += u64::from(counts.read);
+            done.rows_written += u64::from(counts.written);
+        }
+        Ok(done)
+    }
+
+    /// The size of the pages in use.
+    pub fn size_bytes(&mut self) -> Result<i64> {
+        Ok(self.read_integer(Own::Size, &[])?.unwrap_or_default())
+    }
+
+    pub fn set_max_page_count(&mut self, pages: i32) -> Result<()> {
+        self.run_once(&format!("PRAGMA max_page_count = {pages}"))
+    }
+
+    fn start(&mut self, script: &mut Script, bindings: &[Value<'_>]) -> Result<bool> {
+        let connection = self.database.connection();
+        script.start(connection, &self.authorizer, bindings, || self.own.begin(connection, &mut self.in_transaction))
+    }
+}

@@ -1,0 +1,196 @@
+//! An open database and its transaction: the implicit one of a turn, with savepoints for the explicit ones.
+
+use std::ffi::{c_int, c_void};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rusqlite::ffi;
+
+use super::kv::Listing;
+use super::own_sql::{Own, OwnStatements};
+use crate::error::{Result, StorageError};
+use crate::sql::{Authorizer, Cursors, ScriptCache, Statement, Value, apply_limits};
+use crate::{Commit, Database, Image};
+
+const INSTRUCTIONS_PER_CHECK: c_int = 10_000;
+
+unsafe extern "C" fn is_interrupted(flag: *mut c_void) -> c_int {
+    // SAFETY: `Session::configure` passed this pointer, to a flag that outlives the connection.
+    unsafe { &*flag.cast::<AtomicBool>() }.load(Ordering::Relaxed).into()
+}
+
+/// What we know of the database without asking it. A rollback restores it along with the data.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Facts {
+    pub has_kv_table: bool,
+    pub has_metadata_table: bool,
+    /// None until it is first read.
+    pub alarm_ms: Option<Option<i64>>,
+    /// The next commit has to report the alarm.
+    pub alarm_changed: bool,
+    /// The alarm was set or deleted since its handler started.
+    pub alarm_replaced: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SavepointKind {
+    /// Ends within the call that began it, like `transactionSync()`.
+    Sync,
+    /// `transaction()`, which keeps the transaction open from turn to turn.
+    Async,
+}
+
+// Fields drop in this order: statements, then their connection, then what the connection points at.
+pub struct Session {
+    pub(super) own: OwnStatements,
+    pub(super) scripts: ScriptCache,
+    pub(super) cursors: Cursors,
+    pub(super) database: Database,
+    pub(super) authorizer: Rc<Authorizer>,
+    interrupt: Arc<AtomicBool>,
+    pub(super) facts: Facts,
+    pub(super) listing: Listing,
+    pub(super) in_transaction: bool,
+    savepoints: Vec<(SavepointKind, Facts)>,
+    /// `delete_all` failed halfway.
+    damaged: bool,
+}
+
+impl Session {
+    pub(super) fn open(image: Image, interrupt: Arc<AtomicBool>) -> Result<Box<Self>> {
+        let mut session = Box::new(Self {
+            own: OwnStatements::default(),
+            scripts: ScriptCache::default(),
+            cursors: Cursors::default(),
+            database: Database::open(image)?,
+            authorizer: Rc::default(),
+            interrupt,
+            facts: Facts::default(),
+            listing: Listing::default(),
+            in_transaction: false,
+            savepoints: Vec::new(),
+            damaged: false,
+        });
+        session.configure()?;
+        let connection = session.database.connection();
+        session.facts.has_kv_table = connection.table_exists(Some(c"main"), c"_cf_KV")?;
+        session.facts.has_metadata_table = connection.table_exists(Some(c"main"), c"_cf_METADATA")?;
+        Ok(session)
+    }
+
+    fn configure(&self) -> Result<()> {
+        let connection = self.database.connection();
+        apply_limits(connection)?;
+        self.authorizer.install(connection);
+        let interrupt = Arc::as_ptr(&self.interrupt).cast_mut().cast();
+        // SAFETY: the connection is open, and it is dropped before the flag.
+        unsafe {
+            ffi::sqlite3_progress_handler(connection.handle(), INSTRUCTIONS_PER_CHECK, Some(is_interrupted), interrupt);
+        }
+        Ok(())
+    }
+
+    pub(super) fn statement(&mut self, which: Own) -> Result<&mut Statement> {
+        self.own.get(self.database.connection(), which)
+    }
+
+    pub(super) fn read_integer(&mut self, which: Own, values: &[Value<'_>]) -> Result<Option<i64>> {
+        let statement = self.statement(which)?;
+        let integer = statement.start(values)?.then(|| statement.cell(0).integer()).flatten();
+        statement.reset();
+        Ok(integer)
+    }
+
+    /// Runs a statement that is not worth keeping.
+    pub(super) fn run_once(&mut self, sql: &str) -> Result<()> {
+        Statement::prepare(self.database.connection(), sql.as_bytes())?.0.run(&[])
+    }
+
+    pub(super) fn begin_write(&mut self) -> Result<()> {
+        self.own.begin(self.database.connection(), &mut self.in_transaction)
+    }
+
+    /// A full disk, an interrupt or `OR ROLLBACK` can make SQLite abandon the whole transaction.
+    pub(super) fn has_lost_writes(&self) -> bool {
+        self.damaged || self.in_transaction && self.database.connection().is_autocommit()
+    }
+
+    pub(super) fn has_uncommitted_writes(&self) -> bool {
+        self.in_transaction && !self.savepoints.iter().any(|(kind, _)| *kind == SavepointKind::Async)
+    }
+
+    pub(super) fn commit(&mut self) -> Result<Commit> {
+        // Only a turn that was cut short, by a stack overflow say, leaves one open, and its writes are partial.
+        if !self.savepoints.is_empty() {
+            return Err(StorageError::refused("Durable Object was reset because transactionSync() did not finish."));
+        }
+        self.control(Own::Commit).map_err(|error| {
+            if !error.has_code(ffi::SQLITE_CONSTRAINT) {
+                return error;
+            }
+            let message = format!(
+                "Durable Object was reset and rolled back to its last known good state because the application left \
+                 the database in a state where constraints were violated: {error}"
+            );
+            StorageError::Refused(message.into())
+        })?;
+        self.in_transaction = false;
+        let alarm = self.facts.alarm_ms.filter(|_| std::mem::take(&mut self.facts.alarm_changed));
+        Ok(Commit { delta: self.database.take_delta()?, alarm })
+    }
+
+    fn control(&mut self, which: Own) -> Result<()> {
+        self.cursors.finish_writers(&self.authorizer, &mut self.scripts);
+        self.statement(which)?.run(&[])
+    }
+
+    /// An `Async` one starts a turn of its own: writes that are waiting for a commit must not wait for it too.
+    pub fn begin_savepoint(&mut self, kind: SavepointKind) -> Result<()> {
+        if kind == SavepointKind::Async && self.has_uncommitted_writes() {
+            return Err(StorageError::refused("transaction() cannot start until earlier writes are committed."));
+        }
+        self.begin_write()?;
+        self.control(Own::Savepoint)?;
+        self.savepoints.push((kind, self.facts));
+        Ok(())
+    }
+
+    /// Ends the innermost savepoint. What is kept is committed with the rest of the turn.
+    pub fn end_savepoint(&mut self, keep: bool) -> Result<()> {
+        let Some(&(_, facts)) = self.savepoints.last() else { return Ok(()) };
+        if !keep {
+            self.control(Own::RollBack)?;
+            self.facts = facts;
+        }
+        self.control(Own::Release)?;
+        self.savepoints.pop();
+        Ok(())
+    }
+
+    /// Empties the database, whatever the turn has written so far.
+    pub fn delete_all(&mut self, keep_alarm: bool) -> Result<()> {
+        if !self.savepoints.is_empty() {
+            return Err(StorageError::refused("Cannot call deleteAll() within a transaction"));
+        }
+        let alarm_ms = self.alarm()?;
+        let Facts { alarm_changed, alarm_replaced, .. } = self.facts;
+        self.cursors.cancel_all();
+        self.listing.cancel_for_deletion();
+        (self.own, self.scripts) = Default::default();
+        self.damaged = true;
+        self.in_transaction = false;
+        self.database.truncate()?;
+        self.configure()?;
+        self.begin_write()?;
+        self.facts = Facts { alarm_ms: Some(None), ..Facts::default() };
+        if keep_alarm {
+            self.set_alarm(alarm_ms, false)?;
+        }
+        let lost_alarm = alarm_ms.is_some() && !keep_alarm;
+        self.facts.alarm_changed = alarm_changed || lost_alarm;
+        self.facts.alarm_replaced = alarm_replaced || lost_alarm;
+        self.damaged = false;
+        Ok(())
+    }
+}
