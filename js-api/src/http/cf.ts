@@ -80,7 +80,10 @@ export function outgoingCf(text: string, mode: CacheMode | undefined): string {
   if (mode === "no-cache") cf.cacheForceRevalidate = true;
   else if (mode !== undefined) cf.cacheLevel = "bypass";
 
-  if (mode !== undefined) cf.cacheControl ??= mode === "reload" ? undefined : mode;
-  else if (Number.isInteger(cf.cacheTtl)) cf.cacheControl ??= cf.cacheTtl === -1 ? "no-store" : `max-age=${cf.cacheTtl}`;
+  if (mode === undefined && Number.isInteger(cf.cacheTtl)) {
+    cf.cacheControl ??= cf.cacheTtl === -1 ? "no-store" : `max-age=${cf.cacheTtl}`;
+  } else if (mode !== "reload" && !flags.cache_option_preserves_cache_control) {
+    cf.cacheControl ??= mode;
+  }
   return JSON.stringify(cf);
 }

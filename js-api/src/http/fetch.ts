@@ -13,7 +13,7 @@ import { readDataUrl } from "./data-url.ts";
 import { routeOf } from "./fetcher.ts";
 import { CONTENT_LENGTH, TRANSFER_ENCODING, valuesOf, without } from "./header-lines.ts";
 import { describeRequest, isInit, REQUEST_INIT, REQUEST_INPUT, type RequestState } from "./request.ts";
-import { Response, type ResponseState } from "./response.ts";
+import { Response } from "./response.ts";
 import { isRedirectStatus } from "./status.ts";
 import { readResponse, writeRequest } from "./wire.ts";
 
@@ -24,6 +24,10 @@ const privateSignals = new WeakSet<AbortSignal>();
 /** Makes `fetch` ignore `signal`, so that passing a request on does not tie the subrequest to the client. */
 export function keepFromSubrequests(signal: AbortSignal): void {
   privateSignals.add(signal);
+}
+
+export function followedSignal({ signal }: RequestState): AbortSignal | undefined {
+  return signal === undefined || privateSignals.has(signal) ? undefined : signal;
 }
 
 /** `owner` is the class that errors name. Without a `route`, the request's own fetcher or else the network is used. */
@@ -38,7 +42,7 @@ export function fetchOver(route: Route | undefined, owner: string, values: reado
     if (local !== undefined) return resolve(new Response(INTERNAL, local));
 
     request.url = toTarget(request.url, route);
-    if (request.signal !== undefined && privateSignals.has(request.signal)) request.signal = undefined;
+    request.signal = followedSignal(request);
     route ??= request.fetcher && routeOf(request.fetcher);
     new Subrequest(route ?? networkRoute, request, resolve, reject).send();
   });
@@ -67,7 +71,12 @@ class Subrequest {
   #visited: string[] | undefined;
   #unsubscribe: (() => void) | undefined;
 
-  constructor(route: Route, request: RequestState, resolve: (response: Response) => void, reject: (reason: unknown) => void) {
+  constructor(
+    route: Route,
+    request: RequestState,
+    resolve: (response: Response) => void,
+    reject: (reason: unknown) => void,
+  ) {
     this.#route = route;
     this.#request = request;
     this.#resolve = resolve;
@@ -93,10 +102,15 @@ class Subrequest {
       if (reply.kind !== Kind.Response) throw fromFailure(reply);
       const response = readResponse(reply, this.#request);
       response.redirected = this.#visited !== undefined;
-      const location = this.#request.redirect === "manual" ? undefined : locationOf(response);
-      if (location === undefined) return this.#resolve(new Response(INTERNAL, response));
+      const { redirect } = this.#request;
+      const isRedirect = redirect !== "manual" && isRedirectStatus(response.status);
+      const location = isRedirect ? valuesOf(response.lines, "\nlocation:").at(0) : undefined;
+      if (!isRedirect || (redirect === "follow" && location === undefined)) {
+        return this.#resolve(new Response(INTERNAL, response));
+      }
       response.source?.expire("The response was a redirect.");
-      this.#redirect(response.status, location);
+      if (redirect === "error") throw new TypeError('Received a redirect response with redirect mode set to "error".');
+      this.#redirect(response.status, location!);
       this.send();
     } catch (error) {
       this.#reject(error);
@@ -105,9 +119,6 @@ class Subrequest {
 
   #redirect(status: number, location: string): void {
     const request = this.#request;
-    if (request.redirect === "error") {
-      throw new TypeError('Received a redirect response with redirect mode set to "error".');
-    }
     const url =
       normalizeUrl(location, request.url) ?? raise(new TypeError("Invalid Location header; unable to follow redirect."));
     const visited = (this.#visited ??= []);
@@ -129,8 +140,4 @@ class Subrequest {
     }
     request.url = toTarget(url, undefined);
   }
-}
-
-function locationOf({ status, lines }: ResponseState): string | undefined {
-  return isRedirectStatus(status) ? valuesOf(lines, "\nlocation:")[0] : undefined;
 }

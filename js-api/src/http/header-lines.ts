@@ -70,8 +70,7 @@ export function withDefault(lines: string, key: string, value: string): string {
   return lines.includes(key) ? lines : lines + key + value;
 }
 
-/** Sorted by name, with the values of one name joined, except for those of `separateName`. */
-export function toPairs(lines: string, separateName: string | undefined): [string, string][] {
+export function splitLines(lines: string): [name: string, value: string][] {
   const pairs: [string, string][] = [];
   for (let at = 0; at < lines.length; ) {
     const colon = lines.indexOf(":", at);
@@ -79,7 +78,12 @@ export function toPairs(lines: string, separateName: string | undefined): [strin
     at = lineEnd(lines, colon);
     pairs.push([name, lines.slice(colon + 1, at)]);
   }
-  pairs.sort((a, b) => (a[0] < b[0] ? -1 : a[0] > b[0] ? 1 : 0));
+  return pairs;
+}
+
+/** Sorted by name, with the values of one name joined, except for those of `separateName`. */
+export function toPairs(lines: string, separateName: string | undefined): [string, string][] {
+  const pairs = splitLines(lines).sort((a, b) => (a[0] < b[0] ? -1 : a[0] > b[0] ? 1 : 0));
   const joined: [string, string][] = [];
   for (const pair of pairs) {
     const last = joined.at(-1);

@@ -28,6 +28,7 @@ export class PortReader implements Chunks {
   constructor(
     port: Port,
     readonly lengthBytes: number | undefined,
+    readonly toError: (message: Message) => unknown = fromFailure,
   ) {
     this.#port = port;
     closeWhenCollected(this, port);
@@ -48,7 +49,7 @@ export class PortReader implements Chunks {
         return this.#consume(message.body as Bytes);
       } else {
         this.#ended = true;
-        if (message.kind !== Kind.End) throw fromFailure(message);
+        if (message.kind !== Kind.End) throw this.toError(message);
       }
     }
     return undefined;

@@ -5,6 +5,8 @@ use hyper::header::{HeaderName, HeaderValue};
 use solid_protocol::Failure;
 use solid_protocol::http::{Headers, Writer};
 
+pub const CLIENT_IP: &str = "cf-connecting-ip";
+
 /// Leaves out the headers that describe one connection, or its framing: hyper writes the true ones.
 pub fn end_to_end(headers: Headers<'_>) -> Result<HeaderMap, Failure> {
     let mut map = HeaderMap::new();

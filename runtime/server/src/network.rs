@@ -74,6 +74,8 @@ impl Network {
 
 fn to_request(method: &str, url: &str, mut headers: HeaderMap, body: Body) -> Result<Request<OutgoingBody>, Failure> {
     headers.remove(HOST);
+    // A server behind Cloudflare refuses a request that brings this header.
+    headers.remove(headers::CLIENT_IP);
     let is_empty = match &body {
         Body::Whole(Payload::None) => !matches!(method, "GET" | "HEAD"),
         Body::Whole(payload) => payload.as_bytes().is_empty(),

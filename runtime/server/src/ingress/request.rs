@@ -9,9 +9,8 @@ use solid_protocol::{Message, Port};
 use url::Url;
 
 use crate::body::{self, Unread};
-use crate::headers;
+use crate::headers::{self, CLIENT_IP};
 
-const CLIENT_IP: &str = "cf-connecting-ip";
 const BAD_URL: (StatusCode, &str) = (StatusCode::BAD_REQUEST, "The request's host and path do not make a URL.");
 
 pub struct Sender<'a> {

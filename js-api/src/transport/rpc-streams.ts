@@ -1,38 +1,40 @@
-// Bytes and streams inside RPC values. Each becomes plain data, which names its port by a place in the message's list.
+// Streams inside RPC values. Each travels as a port, named by its place in the message's list.
 import { fromFailure, toFailure } from "../core/failure.ts";
 import { type Message, outgoing, Port } from "../core/port.ts";
 import { Kind } from "../core/protocol.ts";
-import { NativeSink, type ReadableStream, type WritableStream, writableOf } from "../web/streams/index.ts";
+import { defineExternal } from "../rpc/externals.ts";
+import {
+  isReadableStream,
+  isWritableStream,
+  NativeSink,
+  type ReadableStream,
+  type WritableStream,
+  writableOf,
+} from "../web/streams/index.ts";
 import { BodySource } from "./body-source.ts";
 import { toChunks } from "./chunks.ts";
 import { PortReader } from "./port-reader.ts";
 import { PortWriter, toPort } from "./port-writer.ts";
 
-export interface BytesParcel {
-  readonly port: number;
-  readonly lengthBytes: number | undefined;
+const READER_LOST = "ReadableStream received over RPC disconnected prematurely.";
+const WRITER_LOST = "WritableStream received over RPC was disconnected because the remote execution context has ended.";
+
+type PackedReadable = [port: number, lengthBytes: number | undefined];
+
+defineExternal({ matches: isReadableStream, pack: packReadable, unpack: unpackReadable });
+defineExternal({ matches: isWritableStream, pack: packWritable, unpack: unpackWritable });
+
+function packReadable(stream: ReadableStream, ports: Port[]): PackedReadable {
+  const chunks = toChunks(BodySource.ofStream(stream).take(true));
+  return [ports.push(toPort(chunks)) - 1, chunks.lengthBytes];
 }
 
-/** Always a port, because a body does not count towards the size limit of a call. */
-export function packBytes(source: BodySource, ports: Port[]): BytesParcel {
-  const chunks = toChunks(source.take(true));
-  return { port: ports.push(toPort(chunks)) - 1, lengthBytes: chunks.lengthBytes };
-}
-
-export function unpackBytes({ port, lengthBytes }: BytesParcel, ports: readonly Port[]): BodySource {
-  return BodySource.of(new PortReader(ports[port], lengthBytes));
-}
-
-export function packReadable(stream: ReadableStream, ports: Port[]): BytesParcel {
-  return packBytes(BodySource.ofStream(stream), ports);
-}
-
-export function unpackReadable(parcel: BytesParcel, ports: readonly Port[]): ReadableStream {
-  return unpackBytes(parcel, ports).stream;
+function unpackReadable([index, lengthBytes]: PackedReadable, ports: readonly Port[]): ReadableStream {
+  return BodySource.of(new PortReader(ports[index], lengthBytes, () => new Error(READER_LOST))).stream;
 }
 
 /** The stream stays here, locked, and the running request goes on until the far side is done with it. */
-export function packWritable(stream: WritableStream, ports: Port[]): number {
+function packWritable(stream: WritableStream, ports: Port[]): number {
   if (stream.locked) throw new TypeError("The WritableStream has been locked to a writer.");
   const [near, far] = Port.pair();
   void drainInto(stream, near);
@@ -41,7 +43,7 @@ export function packWritable(stream: WritableStream, ports: Port[]): number {
 
 async function drainInto(stream: WritableStream, port: Port): Promise<void> {
   const writer = stream.getWriter();
-  const reader = new PortReader(port, undefined);
+  const reader = new PortReader(port, undefined, () => new Error(WRITER_LOST));
   port.context.retain();
   try {
     for (let part; (part = await reader.read()); ) await writer.write(part);
@@ -55,7 +57,7 @@ async function drainInto(stream: WritableStream, port: Port): Promise<void> {
 }
 
 /** Its `close()` settles as the original's does. */
-export function unpackWritable(index: number, ports: readonly Port[]): WritableStream {
+function unpackWritable(index: number, ports: readonly Port[]): WritableStream {
   const port = ports[index];
   const outcome = Promise.withResolvers<Message>();
   const sink = new NativeSink({
