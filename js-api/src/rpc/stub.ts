@@ -48,7 +48,7 @@ export class StubState extends HandleState implements Destination {
     return new StubState(connection);
   }
 
-  private constructor(connection: Connection) {
+  constructor(connection: Connection) {
     super();
     connection.stubs++;
     this.#connection = connection;

@@ -3,3 +3,4 @@
 mod catalog;
 pub mod durability;
 pub mod store;
+pub mod shard;

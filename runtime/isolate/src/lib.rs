@@ -1,1 +1,20 @@
 //! Runs Workers code on V8.
+//!
+//! deno_core supplies the snapshot and the op bindings. Its event loop is never polled, because it settles several
+//! ops before it drains microtasks, which would break the input gate. All ops are synchronous, and whatever waits is
+//! delivered by the scheduler as a turn of its own.
+
+#[cfg(not(snapshot))]
+mod bundler;
+mod code;
+mod hooks;
+mod isolate;
+mod js_api;
+mod modules;
+mod ops;
+mod payload;
+mod platform;
+mod turn;
+
+pub use code::{Code, Module, ModuleKind, Namespace};
+pub use isolate::{Isolate, StartError};

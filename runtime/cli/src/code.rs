@@ -1,0 +1,49 @@
+//! From a loaded project to what an isolate runs.
+
+use solid_engine::durability::{Class, Durability, DurabilityError, Migration, Step};
+use solid_isolate::{Code, Module, ModuleKind, Namespace};
+use wrangler_compat::{ClassChange, Manifest};
+
+/// Also brings the state folder's list of classes up to date with the manifest's migrations.
+pub fn prepare(
+    manifest: &Manifest,
+    bundle: &wrangler_compat::Bundle,
+    durability: &Durability,
+) -> Result<Code, DurabilityError> {
+    let classes: Vec<_> =
+        manifest.classes.iter().map(|class| Class { name: class.name.clone(), sqlite: class.sqlite }).collect();
+    let history: Vec<_> = manifest.class_history.iter().map(migration).collect();
+    let namespaces = durability.namespaces(&manifest.name, &classes, &history)?.into_iter();
+    Ok(Code {
+        main: bundle.main.clone(),
+        modules: bundle.modules.iter().map(|source| (source.name.clone(), module(source))).collect(),
+        compatibility_date: manifest.compatibility_date.clone(),
+        compatibility_flags: manifest.compatibility_flags.clone(),
+        bindings: serde_json::to_value(&manifest.bindings).expect("bindings are plain JSON"),
+        namespaces: namespaces
+            .map(|it| Namespace { id: it.id.0, class_name: it.class, sqlite: it.sqlite, unique_key: it.unique_key })
+            .collect(),
+    })
+}
+
+fn migration(migration: &wrangler_compat::Migration) -> Migration {
+    let step = |change: &ClassChange| match change.clone() {
+        ClassChange::New { class, .. } | ClassChange::TransferredIn { to: class, .. } => Some(Step::New { class }),
+        ClassChange::Renamed { from, to } => Some(Step::Renamed { from, to }),
+        ClassChange::Deleted { class } => Some(Step::Deleted { class }),
+        ClassChange::TransferredOut { .. } => None,
+    };
+    Migration { tag: migration.tag.clone(), steps: migration.changes.iter().filter_map(step).collect() }
+}
+
+fn module(source: &wrangler_compat::Module) -> Module {
+    let kind = match source.kind {
+        wrangler_compat::ModuleKind::Esm => ModuleKind::Esm,
+        wrangler_compat::ModuleKind::CommonJs => ModuleKind::CommonJs,
+        wrangler_compat::ModuleKind::Text => ModuleKind::Text,
+        wrangler_compat::ModuleKind::Data => ModuleKind::Data,
+        wrangler_compat::ModuleKind::Wasm => ModuleKind::Wasm,
+        wrangler_compat::ModuleKind::Json => ModuleKind::Json,
+    };
+    Module { kind, contents: source.contents.clone() }
+}

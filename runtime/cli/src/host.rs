@@ -1,0 +1,118 @@
+//! Starts the threads that run a Worker. Each has a scheduler, an isolate and its share of the connections.
+
+use std::error::Error;
+use std::net::TcpListener;
+use std::sync::{Arc, mpsc};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use solid_engine::shard::{Node, Scheduler};
+use solid_isolate::{Code, Isolate, StartError};
+use solid_protocol::NamespaceId;
+use solid_server::{Network, ServeOptions};
+use tokio::sync::{mpsc as async_mpsc, oneshot, watch};
+
+/// Well above V8's own limit of about 1 MB, so that deep recursion is a `RangeError` and never a crash.
+const STACK_BYTES: usize = 16 * 1024 * 1024;
+/// How long `waitUntil` work and alarm handlers may go on after the last connection has closed.
+const QUIET_GRACE: Duration = Duration::from_secs(1);
+
+enum Order {
+    /// Evaluate the code, report, and switch to it if `approved` then says so.
+    Deploy { code: Arc<Code>, loaded: mpsc::Sender<Result<(), StartError>>, approved: oneshot::Receiver<()> },
+    Listen(TcpListener, ServeOptions),
+}
+
+pub struct Host {
+    threads: Vec<(async_mpsc::UnboundedSender<Order>, JoinHandle<()>)>,
+    stopping: watch::Sender<bool>,
+}
+
+impl Host {
+    /// Returns at once. The threads prepare their first isolates meanwhile.
+    pub fn start(node: &Arc<Node>, threads: usize) -> std::io::Result<Self> {
+        let stopping = watch::Sender::new(false);
+        let spawn = |index| {
+            let (orders, received) = async_mpsc::unbounded_channel();
+            let (node, stopping) = (node.clone(), stopping.subscribe());
+            let builder = std::thread::Builder::new().name(format!("worker-{index}")).stack_size(STACK_BYTES);
+            let thread = builder.spawn(move || {
+                let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build_local(Default::default());
+                runtime.expect("a thread can have a runtime").block_on(run_thread(node, index, received, stopping));
+            })?;
+            Ok((orders, thread))
+        };
+        Ok(Self { threads: (0..threads).map(spawn).collect::<std::io::Result<_>>()?, stopping })
+    }
+
+    /// Switches every thread to `code`, or none if it fails to start.
+    pub fn deploy(&self, code: Code) -> Result<(), StartError> {
+        let (code, (loaded, reports)) = (Arc::new(code), mpsc::channel());
+        let order = |(orders, _): &(async_mpsc::UnboundedSender<Order>, _)| {
+            let (approval, approved) = oneshot::channel();
+            _ = orders.send(Order::Deploy { code: code.clone(), loaded: loaded.clone(), approved });
+            approval
+        };
+        let approvals: Vec<_> = self.threads.iter().map(order).collect();
+        drop(loaded);
+        reports.iter().take(approvals.len()).collect::<Result<(), _>>()?;
+        approvals.into_iter().for_each(|approval| _ = approval.send(()));
+        Ok(())
+    }
+
+    pub fn listen(&self, listener: &TcpListener, options: &ServeOptions) -> Result<(), Box<dyn Error>> {
+        listener.set_nonblocking(true)?;
+        for (orders, _) in &self.threads {
+            _ = orders.send(Order::Listen(listener.try_clone()?, options.clone()));
+        }
+        Ok(())
+    }
+
+    /// Lets requests under way finish. Afterwards every commit has been submitted.
+    pub fn stop(self) {
+        self.stopping.send_replace(true);
+        let threads: Vec<_> = self.threads.into_iter().map(|(_, thread)| thread).collect();
+        threads.into_iter().for_each(|thread| _ = thread.join());
+    }
+}
+
+async fn run_thread(
+    node: Arc<Node>,
+    index: usize,
+    mut orders: async_mpsc::UnboundedReceiver<Order>,
+    stopping: watch::Receiver<bool>,
+) {
+    let network = Network::new();
+    let scheduler = std::rc::Rc::new(Scheduler::new(&node, index, move |call| network.call(call)));
+    let running = scheduler.clone();
+    tokio::task::spawn_local(async move { running.run().await });
+
+    let mut spare = Some(Isolate::new(scheduler.shard()));
+    let mut servers = Vec::new();
+    while let Some(order) = orders.recv().await {
+        match order {
+            Order::Deploy { code, loaded, approved } => {
+                let isolate = spare.take().unwrap_or_else(|| Isolate::new(scheduler.shard()));
+                let isolate = isolate.and_then(|isolate| isolate.load(code.clone()));
+                _ = loaded.send(isolate.as_ref().map(drop).map_err(Clone::clone));
+                if let (Ok(isolate), Ok(())) = (isolate, approved.await) {
+                    scheduler.install(Box::new(isolate), code.namespaces.iter().map(|class| NamespaceId(class.id)));
+                }
+            }
+            Order::Listen(listener, options) => {
+                let listener = tokio::net::TcpListener::from_std(listener).expect("the listener is non-blocking");
+                let (node, mut stopping) = (node.clone(), stopping.clone());
+                let stopped = async move { _ = stopping.wait_for(|stopping| *stopping).await };
+                let deliver = move |request| node.call_worker(index, request);
+                servers.push(tokio::task::spawn_local(solid_server::serve(listener, options, deliver, stopped)));
+            }
+        }
+    }
+    for server in servers {
+        _ = server.await;
+    }
+    let deadline = Instant::now() + QUIET_GRACE;
+    while !scheduler.is_quiet() && Instant::now() < deadline {
+        tokio::time::sleep(Duration::from_millis(5)).await;
+    }
+}

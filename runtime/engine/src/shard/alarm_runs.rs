@@ -1,0 +1,98 @@
+//! Carries out the alarm schedule: wakes objects, checks their rows, and reports how each run ended.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use solid_protocol::Failure;
+use solid_storage::{ObjectStorage, StorageError};
+
+use super::alarm_schedule::{AlarmRun, MAX_RETRIES, RunOutcome};
+use super::instance::Letter;
+use super::sending::Outgoing;
+use super::{ContextId, Event, Shard};
+
+/// Alarms that come due together must not keep requests waiting.
+const ALARMS_PER_PASS: usize = 64;
+
+pub(super) fn now_ms() -> i64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_millis() as i64)
+}
+
+impl AlarmRun {
+    pub(super) fn is_abandoned(&self) -> bool {
+        self.retry_count > MAX_RETRIES
+    }
+}
+
+impl Shard {
+    pub(super) fn post_due_alarms(&mut self) {
+        if self.alarms.next_due_ms().is_none() || self.node.durability.backlogged() {
+            return;
+        }
+        let now_ms = now_ms();
+        for _ in 0..ALARMS_PER_PASS {
+            let Some((object, run)) = self.alarms.start_due(now_ms) else { return };
+            if self.namespaces.contains(&object.key.namespace) {
+                self.post_letter(object, Letter::Alarm(run));
+            } else {
+                self.classless_alarms.push(object.key);
+            }
+        }
+    }
+
+    /// Gives the alarms whose class was missing another chance, under new code.
+    pub(super) fn retry_classless_alarms(&mut self) {
+        for key in self.classless_alarms.drain(..) {
+            self.alarms.finish(key, RunOutcome::Interrupted, 0, 0.0);
+        }
+    }
+
+    pub(super) fn begin_alarm(&mut self, id: ContextId, run: AlarmRun) -> Option<Event> {
+        let stored = self.use_alarm_row(id, ObjectStorage::alarm)?;
+        if stored != Some(run.scheduled_ms) {
+            self.report_run(id, RunOutcome::Settled(stored));
+            self.commit_touched();
+            return None;
+        }
+        self.with_storage(id, ObjectStorage::begin_alarm_run);
+        Some(Event::Alarm { context: id, scheduled_ms: run.scheduled_ms, retry_count: run.retry_count })
+    }
+
+    /// Clears an alarm whose retries are used up. No Workers code runs, since that may be what keeps failing.
+    pub(super) fn abandon_alarm(&mut self, id: ContextId, run: AlarmRun) -> Option<Event> {
+        self.begin_alarm(id, run)?;
+        let object = self.instance(id)?.address.key.id;
+        tracing::warn!(%object, "An alarm failed and will not be retried");
+        self.finish_alarm(id, true);
+        self.commit_touched();
+        None
+    }
+
+    pub fn finish_alarm(&mut self, id: ContextId, succeeded: bool) {
+        let outcome = self.use_alarm_row(id, |storage| {
+            let replaced = storage.finish_alarm_run(succeeded)?;
+            Ok(if succeeded || replaced { RunOutcome::Settled(storage.alarm()?) } else { RunOutcome::Failed })
+        });
+        if let Some(outcome) = outcome {
+            self.report_run(id, outcome);
+        }
+    }
+
+    fn report_run(&mut self, id: ContextId, outcome: RunOutcome) {
+        if let Some(instance) = self.instance(id)
+            && instance.alarm.take().is_some()
+        {
+            let key = instance.address.key;
+            self.emit(id, Outgoing::AlarmFinished(key, outcome));
+        }
+    }
+
+    fn use_alarm_row<R>(
+        &mut self,
+        id: ContextId,
+        use_row: impl FnOnce(&mut ObjectStorage) -> Result<R, StorageError>,
+    ) -> Option<R> {
+        let used = self.with_storage(id, use_row)?;
+        used.map_err(|error| self.reset(id, Failure::error(error).with(Failure::OBJECT_RESET), RunOutcome::Interrupted))
+            .ok()
+    }
+}

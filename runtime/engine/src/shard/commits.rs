@@ -1,0 +1,100 @@
+//! From a turn's writes to the journal, and from the journal's verdict to the output gates.
+
+use std::sync::Arc;
+
+use solid_protocol::Failure;
+use solid_storage::ObjectStorage;
+
+use super::alarm_schedule::RunOutcome;
+use super::sending::Outgoing;
+use super::{ContextId, Shard};
+use crate::durability::{Confirmations, JournalError};
+
+impl Shard {
+    /// Lends an instance's storage, which is then committed after the turn. `None` once the instance is gone.
+    pub fn with_storage<R>(&mut self, id: ContextId, use_storage: impl FnOnce(&mut ObjectStorage) -> R) -> Option<R> {
+        let instance = self.contexts.get_mut(&id)?.instance.as_deref_mut()?;
+        if !std::mem::replace(&mut instance.touched, true) {
+            self.touched.push(id);
+        }
+        Some(use_storage(&mut instance.store.as_mut()?.storage))
+    }
+
+    pub(super) fn commit_touched(&mut self) {
+        while let Some(id) = self.touched.pop() {
+            self.commit(id);
+        }
+    }
+
+    fn commit(&mut self, id: ContextId) {
+        let Some(instance) = self.contexts.get_mut(&id).and_then(|context| context.instance.as_deref_mut()) else {
+            return;
+        };
+        let Some(store) = &mut instance.store else { return };
+        instance.touched = false;
+        match store.storage.commit() {
+            Ok(Some(commit)) => {
+                let alarm = commit.alarm.map(|time_ms| Outgoing::AlarmChanged(instance.address.clone(), time_ms));
+                self.unsubmitted.push(store.writer.entry(commit, id.into()));
+                instance.output.commit_submitted();
+                if let Some(alarm) = alarm {
+                    self.emit(id, alarm);
+                }
+            }
+            // The writes changed nothing, so what was waiting for them need not.
+            Ok(None) => instance.output.take_unsubmitted().into_iter().for_each(|(_, held)| self.emit(id, held)),
+            Err(error) => self.abort(id, Failure::error(error).with(Failure::OBJECT_RESET), true),
+        }
+    }
+
+    pub(super) fn submit_commits(&mut self) {
+        if !self.unsubmitted.is_empty() {
+            let confirmations: Arc<dyn Confirmations> = self.inbox.clone();
+            self.node.durability.submit(std::mem::take(&mut self.unsubmitted), &confirmations);
+        }
+    }
+
+    pub(super) fn settle(&mut self, tokens: &[u64], outcome: Result<(), Arc<JournalError>>) {
+        let contexts = tokens.iter().map(|token| *token as ContextId);
+        match outcome {
+            Ok(()) => contexts.for_each(|id| self.confirm(id)),
+            Err(error) => {
+                let cause = Failure::error(format_args!("Durable Object reset because a write was not stored: {error}"));
+                contexts.for_each(|id| self.break_output(id, cause.clone().with(Failure::OBJECT_RESET), None));
+            }
+        }
+    }
+
+    fn confirm(&mut self, id: ContextId) {
+        if let Some(instance) = self.instance(id) {
+            instance.output.commit_confirmed();
+            while let Some(outgoing) = self.instance(id).and_then(|instance| instance.output.release_next()) {
+                self.release_as_owner(id, outgoing);
+            }
+        } else if let Some(mut output) = self.flushing.remove(&id) {
+            output.commit_confirmed();
+            while let Some(outgoing) = output.release_next() {
+                self.release_as_owner(id, outgoing);
+            }
+            if !output.is_idle() {
+                self.flushing.insert(id, output);
+            }
+        }
+    }
+
+    /// Resets an object and replaces all that its output gate holds, and `passing`, with `cause`.
+    pub(super) fn break_output(&mut self, id: ContextId, cause: Failure, passing: Option<Outgoing>) {
+        let output = match self.instance(id) {
+            Some(instance) => std::mem::take(&mut instance.output),
+            None => self.flushing.remove(&id).unwrap_or_default(),
+        };
+        self.reset(id, cause.clone(), RunOutcome::Interrupted);
+        for lost in passing.into_iter().chain(output.into_held()) {
+            let replacement = match lost {
+                Outgoing::AlarmFinished(key, _) => Some(Outgoing::AlarmFinished(key, RunOutcome::Interrupted)),
+                lost => lost.into_failure(&cause),
+            };
+            replacement.into_iter().for_each(|failure| self.release(failure));
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Turns mail into turns.
+
+use super::guest::Turn;
+use super::handles::Resource;
+use super::inbox::Mail;
+use super::input_gate::Admitted;
+use super::instance::Letter;
+use super::{ContextId, Event, Handle, Shard};
+
+impl Shard {
+    /// The next turn of this pass. An object's mailbox is emptied, as far as its gate allows, before more mail is read.
+    pub(super) fn next_turn(&mut self) -> Option<Turn> {
+        loop {
+            if let Some(turn) = self.notices.pop_front() {
+                return Some(turn);
+            }
+            if let Some(&id) = self.unblocked.front() {
+                if let Some(event) = self.next_event_of(id) {
+                    return Some(Turn { guest: self.contexts[&id].guest, event });
+                }
+                self.unblocked.pop_front();
+                continue;
+            }
+            let mail = self.mail.pop_front()?;
+            if let Some(turn) = self.open_mail(mail) {
+                return Some(turn);
+            }
+        }
+    }
+
+    fn open_mail(&mut self, mail: Mail) -> Option<Turn> {
+        match mail {
+            Mail::Ring(handle) => {
+                let slot = self.slots.get(&handle)?;
+                let context = self.contexts.get_mut(&slot.context)?;
+                let Some(instance) = &mut context.instance else {
+                    return Some(Turn { guest: context.guest, event: self.answer_ring(handle)? });
+                };
+                instance.mailbox.push(slot.section, Letter::Ring(handle));
+                self.unblocked.push_back(slot.context);
+            }
+            Mail::WorkerCall { entrypoint, message } => {
+                let context = self.begin_context(None);
+                let call = self.adopt(context, message, true);
+                return Some(Turn { guest: self.guest, event: Event::Request { context, entrypoint, call } });
+            }
+            Mail::ObjectCall(call) => self.receive_call(call),
+            Mail::Loaded(id, loaded) => self.finish_loading(id, loaded.map(|loaded| *loaded)),
+            Mail::Settled(tokens, outcome) => self.settle(&tokens, outcome),
+        }
+        None
+    }
+
+    fn next_event_of(&mut self, id: ContextId) -> Option<Event> {
+        loop {
+            let now = self.pass_started;
+            let instance = self.instance(id).filter(|instance| instance.store.is_some())?;
+            instance.last_active = now;
+            let letter = match instance.mailbox.next()? {
+                Admitted::Section(handle) => return Some(Event::Wake { handle }),
+                Admitted::Event(letter) => letter,
+            };
+            let event = match letter {
+                Letter::Alarm(run) if run.is_abandoned() => self.abandon_alarm(id, run),
+                letter if !instance.constructed => {
+                    instance.constructed = true;
+                    instance.mailbox.push_front(letter);
+                    Some(Event::Start { context: id, object: instance.address.clone() })
+                }
+                Letter::Call(message) => Some(Event::Call { context: id, call: self.adopt(id, message, true) }),
+                Letter::Ring(handle) => self.answer_ring(handle),
+                Letter::Alarm(run) => self.begin_alarm(id, run),
+            };
+            if event.is_some() {
+                return event;
+            }
+        }
+    }
+
+    /// Nothing, if the port or wakeup has gone since it rang.
+    fn answer_ring(&mut self, handle: Handle) -> Option<Event> {
+        let slot = self.slots.get(&handle)?;
+        let Resource::Port(port) = &slot.resource else {
+            self.remove_slot(handle);
+            return Some(Event::Wake { handle });
+        };
+        let (context, message) = (slot.context, port.try_receive()?);
+        if message.last {
+            self.remove_slot(handle);
+        }
+        Some(Event::Message { port: handle, message: self.adopt(context, message, false) })
+    }
+}

@@ -1,0 +1,47 @@
+//! What the scheduler asks of whatever runs the Workers code.
+
+use solid_protocol::{Kind, Payload};
+
+use super::{ContextId, Handle, ObjectAddress};
+
+/// Counts the versions of the code that a thread has been given.
+pub(super) type GuestId = u32;
+
+pub trait Guest {
+    /// Delivers `event` and drains the microtask queue. May call back into the [`super::Shard`].
+    fn run_turn(&mut self, event: Event);
+
+    /// Lets the guest do its own background work, between turns.
+    fn do_chores(&mut self);
+}
+
+/// A message whose ports now belong to the receiving context, under consecutive handles.
+pub struct Delivery {
+    pub kind: Kind,
+    pub last: bool,
+    pub code: u32,
+    pub head: String,
+    pub body: Payload,
+    pub first_port: Handle,
+    pub port_count: u32,
+}
+
+pub enum Event {
+    /// A call to the Worker, which begins a context. The empty `entrypoint` is that of requests from outside.
+    Request { context: ContextId, entrypoint: String, call: Delivery },
+    /// Construct an instance.
+    Start { context: ContextId, object: ObjectAddress },
+    Call { context: ContextId, call: Delivery },
+    /// Run the handler, then call [`super::Shard::finish_alarm`].
+    Alarm { context: ContextId, scheduled_ms: i64, retry_count: u32 },
+    Message { port: Handle, message: Delivery },
+    /// A timer is due, writes are durable, or a critical section may begin.
+    Wake { handle: Handle },
+    /// The instance is gone, with all its handles.
+    End { context: ContextId },
+}
+
+pub(super) struct Turn {
+    pub guest: GuestId,
+    pub event: Event,
+}

@@ -1,0 +1,201 @@
+//! Contexts, and the ports and wakeups that they hold.
+//!
+//! JavaScript may still run for a context that has ended. What it then asks for is given a number and nothing else.
+
+use std::time::{Duration, Instant};
+
+use solid_protocol::{Message, Port};
+
+use super::guest::GuestId;
+use super::inbox::Mail;
+use super::input_gate::NO_SECTION;
+use super::instance::Instance;
+use super::sending::Outgoing;
+use super::{ContextId, Delivery, Handle, SectionId, Shard};
+
+/// Numbers stay small integers in V8.
+const MAX_NUMBER: u32 = (1 << 30) - 1;
+
+pub(super) struct Context {
+    pub guest: GuestId,
+    pub handles: Vec<Handle>,
+    pub instance: Option<Box<Instance>>,
+}
+
+pub(super) enum Resource {
+    Port(Port),
+    Timer(Instant),
+    /// Rung by something other than the clock.
+    Wakeup,
+}
+
+pub(super) struct Slot {
+    pub context: ContextId,
+    /// The critical section that is waiting for it.
+    pub section: SectionId,
+    pub resource: Resource,
+    pins: bool,
+    /// Its place in the context's `handles`.
+    position: usize,
+}
+
+impl Shard {
+    /// The first of `count` consecutive numbers that are not in use.
+    pub(super) fn take_numbers(&mut self, count: u32) -> u32 {
+        loop {
+            let first = if self.last_number + count > MAX_NUMBER { 1 } else { self.last_number + 1 };
+            self.last_number = first + count - 1;
+            let in_use = |number| {
+                self.slots.contains_key(&number)
+                    || self.contexts.contains_key(&number)
+                    || self.flushing.contains_key(&number)
+            };
+            if !(first..first + count).any(in_use) {
+                return first;
+            }
+        }
+    }
+
+    pub(super) fn begin_context(&mut self, instance: Option<Box<Instance>>) -> ContextId {
+        let id = self.take_numbers(1);
+        self.contexts.insert(id, Context { guest: self.guest, handles: Vec::new(), instance });
+        id
+    }
+
+    /// Ends a request, closing its ports and cancelling its timers.
+    pub fn end_request(&mut self, id: ContextId) {
+        if let Some(context) = self.contexts.remove(&id) {
+            self.take_ports(context.handles);
+        }
+    }
+
+    /// Frees the handles of a context that has been removed.
+    pub(super) fn take_ports(&mut self, handles: Vec<Handle>) -> Vec<Port> {
+        handles.into_iter().filter_map(|handle| self.take_port(handle)).map(|(_, port)| port).collect()
+    }
+
+    pub(super) fn instance(&mut self, id: ContextId) -> Option<&mut Instance> {
+        self.contexts.get_mut(&id)?.instance.as_deref_mut()
+    }
+
+    /// `pins` keeps an object in memory for as long as the handle exists.
+    pub(super) fn add_slot(&mut self, handle: Handle, id: ContextId, resource: Resource, pins: bool) {
+        let Some(context) = self.contexts.get_mut(&id) else { return };
+        let mut section = NO_SECTION;
+        if let Some(instance) = &mut context.instance {
+            instance.pins += usize::from(pins);
+            section = instance.mailbox.innermost();
+        }
+        if let Resource::Timer(due) = resource {
+            self.timers.insert((due, handle));
+        }
+        self.slots.insert(handle, Slot { context: id, section, resource, pins, position: context.handles.len() });
+        context.handles.push(handle);
+    }
+
+    pub(super) fn remove_slot(&mut self, handle: Handle) -> Option<Slot> {
+        let slot = self.slots.remove(&handle)?;
+        if let Resource::Timer(due) = slot.resource {
+            self.timers.remove(&(due, handle));
+        }
+        if let Some(context) = self.contexts.get_mut(&slot.context) {
+            context.handles.swap_remove(slot.position);
+            if let Some(moved) = context.handles.get(slot.position).and_then(|moved| self.slots.get_mut(moved)) {
+                moved.position = slot.position;
+            }
+            if let Some(instance) = &mut context.instance {
+                instance.pins -= usize::from(slot.pins);
+                instance.last_active = self.pass_started;
+            }
+        }
+        Some(slot)
+    }
+
+    pub(super) fn take_port(&mut self, handle: Handle) -> Option<(ContextId, Port)> {
+        match self.remove_slot(handle)? {
+            Slot { context, resource: Resource::Port(port), .. } => Some((context, port)),
+            _ => None,
+        }
+    }
+
+    /// Gives a message's ports to `context`. If it is a call, the port for the reply pins an object until it is used.
+    pub(super) fn adopt(&mut self, context: ContextId, message: Message, is_call: bool) -> Delivery {
+        let Message { kind, last, code, head, body, ports } = message;
+        let port_count = ports.len() as u32;
+        let first_port = if port_count == 0 { 0 } else { self.take_numbers(port_count) };
+        for (handle, port) in (first_port..).zip(ports) {
+            self.add_slot(handle, context, Resource::Port(port), is_call && handle == first_port);
+        }
+        Delivery { kind, last, code, head, body, first_port, port_count }
+    }
+
+    /// Makes a channel, whose ends are the returned handle and the one after it.
+    pub fn open_pair(&mut self, context: ContextId) -> Handle {
+        let first = self.take_numbers(2);
+        let (near, far) = Port::pair();
+        self.add_slot(first, context, Resource::Port(near), false);
+        self.add_slot(first + 1, context, Resource::Port(far), false);
+        first
+    }
+
+    /// Starts to deliver a port's messages, as events of the current critical section.
+    pub fn listen(&mut self, handle: Handle) {
+        let Some(Slot { resource: Resource::Port(port), section, pins, context, .. }) = self.slots.get_mut(&handle)
+        else {
+            return;
+        };
+        port.watch(self.inbox.clone(), handle);
+        if let Some(instance) = self.contexts.get_mut(context).and_then(|context| context.instance.as_mut()) {
+            *section = instance.mailbox.innermost();
+            instance.pins += usize::from(!std::mem::replace(pins, true));
+        }
+    }
+
+    pub fn wake_after(&mut self, context: ContextId, delay: Duration) -> Handle {
+        let handle = self.take_numbers(1);
+        if delay.is_zero() {
+            self.add_slot(handle, context, Resource::Wakeup, true);
+            self.inbox.post(Mail::Ring(handle));
+        } else {
+            self.add_slot(handle, context, Resource::Timer(Instant::now() + delay), true);
+        }
+        handle
+    }
+
+    pub fn wake_when_durable(&mut self, context: ContextId) -> Handle {
+        let handle = self.take_numbers(1);
+        self.add_slot(handle, context, Resource::Wakeup, true);
+        self.emit(context, Outgoing::Wake(handle));
+        handle
+    }
+
+    pub fn cancel_wakeup(&mut self, handle: Handle) {
+        self.remove_slot(handle);
+    }
+
+    pub(super) fn ring_due_timers(&mut self) {
+        while let Some(&(due, handle)) = self.timers.first()
+            && due <= self.pass_started
+        {
+            self.timers.pop_first();
+            self.mail.push_back(Mail::Ring(handle));
+        }
+    }
+
+    /// Asks for a critical section. Its beginning is delivered as a wakeup with the section's number.
+    pub fn request_section(&mut self, context: ContextId) -> SectionId {
+        let section = self.take_numbers(1);
+        if let Some(instance) = self.instance(context) {
+            instance.mailbox.request(section);
+            self.unblocked.push_back(context);
+        }
+        section
+    }
+
+    pub fn leave_section(&mut self, context: ContextId, section: SectionId) {
+        if let Some(instance) = self.instance(context) {
+            instance.mailbox.leave(section);
+            self.unblocked.push_back(context);
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! The state of an object that is in memory.
+
+use std::time::Instant;
+
+use solid_protocol::Message;
+use solid_storage::ObjectStorage;
+
+use super::alarm_schedule::AlarmRun;
+use super::input_gate::InputGate;
+use super::output_gate::OutputGate;
+use super::sending::Outgoing;
+use super::{Handle, ObjectAddress};
+use crate::durability::Writer;
+
+/// What waits in an object's mailbox.
+pub(super) enum Letter {
+    Call(Message),
+    Ring(Handle),
+    Alarm(AlarmRun),
+}
+
+pub(super) struct Store {
+    pub storage: ObjectStorage,
+    pub writer: Writer,
+}
+
+pub(super) struct Instance {
+    pub address: ObjectAddress,
+    /// Absent while the object is being loaded. Until then no letter is delivered.
+    pub store: Option<Store>,
+    pub constructed: bool,
+    pub mailbox: InputGate<Letter>,
+    pub output: OutputGate<Outgoing>,
+    /// Whether it is among the shard's `touched`.
+    pub touched: bool,
+    /// How many of its handles keep it in memory.
+    pub pins: usize,
+    /// The alarm that is in the mailbox or being handled.
+    pub alarm: Option<AlarmRun>,
+    pub last_active: Instant,
+}
+
+impl Instance {
+    pub fn new(address: ObjectAddress, now: Instant) -> Self {
+        Self {
+            address,
+            store: None,
+            constructed: false,
+            mailbox: InputGate::default(),
+            output: OutputGate::default(),
+            touched: false,
+            pins: 0,
+            alarm: None,
+            last_active: now,
+        }
+    }
+
+    pub fn has_uncommitted_writes(&self) -> bool {
+        self.touched && self.store.as_ref().is_some_and(|store| store.storage.has_uncommitted_writes())
+    }
+
+    /// Whether it could leave memory without anyone noticing.
+    pub fn is_idle(&self) -> bool {
+        self.pins == 0 && self.alarm.is_none() && self.mailbox.is_idle() && self.output.is_idle()
+    }
+}

@@ -1,0 +1,123 @@
+//! One thread's share of the requests and objects.
+//!
+//! A *context* is one Worker request or one object instance, and owns its ports and timers. Whatever arrives for it
+//! is delivered as a *turn*: one event, then every microtask, then a commit of each object that was written to.
+//! For an object, events first pass its input gate, and all that it sends waits in its output gate until the writes
+//! before it are durable. If a write fails, the object is reset and those that wait on it get the error instead.
+
+mod alarm_runs;
+mod alarm_schedule;
+mod commits;
+mod delivery;
+mod guest;
+mod handles;
+mod inbox;
+mod input_gate;
+mod instance;
+mod node;
+mod objects;
+mod output_gate;
+mod resets;
+mod scheduler;
+mod sending;
+
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Instant;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use solid_protocol::{Message, NamespaceId, ObjectKey, Ports};
+
+use crate::durability::Entry;
+use alarm_schedule::AlarmSchedule;
+pub use guest::{Delivery, Event, Guest};
+use guest::{GuestId, Turn};
+use handles::{Context, Slot};
+use inbox::{Inbox, Mail};
+pub use node::{Limits, Node, ObjectAddress, ObjectCall};
+use output_gate::OutputGate;
+use resets::ResetLog;
+pub use scheduler::Scheduler;
+use sending::Outgoing;
+pub use sending::Target;
+
+/// Contexts, ports, timers and critical sections are numbered from one sequence, in which 0 is never used.
+pub type ContextId = u32;
+pub type Handle = u32;
+/// A critical section, or 0 for none.
+pub type SectionId = u32;
+
+pub struct Shard {
+    node: Arc<Node>,
+    inbox: Arc<Inbox>,
+    network: Box<dyn Fn(Message)>,
+    /// The code that new contexts run, and the classes that it has.
+    guest: GuestId,
+    namespaces: FxHashSet<NamespaceId>,
+
+    last_number: u32,
+    contexts: FxHashMap<ContextId, Context>,
+    slots: FxHashMap<Handle, Slot>,
+    timers: BTreeSet<(Instant, Handle)>,
+    /// Ports that JavaScript has handed over for its next message.
+    attached: Ports,
+
+    objects: FxHashMap<ObjectKey, ContextId>,
+    resets: ResetLog,
+    alarms: AlarmSchedule,
+    /// Alarms that came due while the Worker did not have their class.
+    classless_alarms: Vec<ObjectKey>,
+    /// Stops the SQL of the running turn.
+    interrupt: Arc<AtomicBool>,
+
+    /// When the current pass over the mail began.
+    pass_started: Instant,
+    mail: VecDeque<Mail>,
+    /// Turns that pass no gate.
+    notices: VecDeque<Turn>,
+    /// Objects whose input gates may have something to let through.
+    unblocked: VecDeque<ContextId>,
+    /// Calls held back while the journal is too far behind.
+    deferred: VecDeque<ObjectCall>,
+
+    /// Objects whose storage the current turn has used.
+    touched: Vec<ContextId>,
+    unsubmitted: Vec<Entry>,
+    /// The output gates of instances that were reset while commits of theirs were in flight.
+    flushing: FxHashMap<ContextId, OutputGate<Outgoing>>,
+}
+
+impl Shard {
+    fn new(node: Arc<Node>, thread: usize, network: Box<dyn Fn(Message)>) -> Self {
+        Self {
+            inbox: node.inbox(thread).clone(),
+            node,
+            network,
+            guest: 0,
+            namespaces: FxHashSet::default(),
+            last_number: 0,
+            contexts: FxHashMap::default(),
+            slots: FxHashMap::default(),
+            timers: BTreeSet::new(),
+            attached: Ports::new(),
+            objects: FxHashMap::default(),
+            resets: ResetLog::default(),
+            alarms: AlarmSchedule::default(),
+            classless_alarms: Vec::new(),
+            interrupt: Arc::default(),
+            pass_started: Instant::now(),
+            mail: VecDeque::new(),
+            notices: VecDeque::new(),
+            unblocked: VecDeque::new(),
+            deferred: VecDeque::new(),
+            touched: Vec::new(),
+            unsubmitted: Vec::new(),
+            flushing: FxHashMap::default(),
+        }
+    }
+
+    pub fn node(&self) -> &Arc<Node> {
+        &self.node
+    }
+}

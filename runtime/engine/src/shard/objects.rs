@@ -1,0 +1,168 @@
+//! An object's life in memory: activation by its first letter, then eviction or a reset.
+
+use std::pin::Pin;
+use std::task::{Context as Task, Poll, Waker};
+
+use solid_protocol::{Failure, Message};
+use solid_storage::{Image, ObjectStorage};
+
+use super::alarm_schedule::RunOutcome;
+use super::guest::Turn;
+use super::inbox::Mail;
+use super::input_gate::NO_SECTION;
+use super::instance::{Instance, Letter, Store};
+use super::sending::{Outgoing, refuse};
+use super::{ContextId, Event, ObjectAddress, ObjectCall, Shard};
+use crate::durability::Writer;
+
+fn overloaded() -> Failure {
+    Failure::error("Durable Object is overloaded. Too many requests queued.").with(Failure::OVERLOADED)
+}
+
+fn unopenable(cause: impl std::fmt::Display) -> Failure {
+    Failure::error(format_args!("Durable Object storage could not be opened: {cause}")).with(Failure::OBJECT_RESET)
+}
+
+impl Shard {
+    pub(super) fn receive_call(&mut self, call: ObjectCall) {
+        if self.deferred.is_empty() && !self.node.durability.backlogged() {
+            self.queue_call(call);
+        } else if self.deferred.len() < self.node.limits.mailbox_depth {
+            self.deferred.push_back(call);
+        } else {
+            refuse(call.message, overloaded());
+        }
+    }
+
+    pub(super) fn resume_deferred_calls(&mut self) {
+        // Their writes only count towards the backlog once they have run, so they are let in a few at a time.
+        const CALLS_PER_PASS: usize = 64;
+        for _ in 0..CALLS_PER_PASS {
+            let Some(call) = self.deferred.pop_front_if(|_| !self.node.durability.backlogged()) else { return };
+            self.queue_call(call);
+        }
+        self.inbox.nudge();
+    }
+
+    fn queue_call(&mut self, ObjectCall { object, resets_seen, message }: ObjectCall) {
+        if let Some(cause) = self.resets.since(&object.key, resets_seen) {
+            return refuse(message, cause.clone());
+        }
+        if !self.namespaces.contains(&object.key.namespace) {
+            return refuse(message, Failure::error("This Durable Object's class is no longer part of the Worker."));
+        }
+        self.post_letter(object, Letter::Call(message));
+    }
+
+    pub(super) fn post_letter(&mut self, object: ObjectAddress, letter: Letter) {
+        let resident = self.objects.get(&object.key).copied();
+        let id = resident.unwrap_or_else(|| {
+            let key = object.key;
+            let id = self.begin_context(Some(Box::new(Instance::new(object, self.pass_started))));
+            self.objects.insert(key, id);
+            id
+        });
+        let max_depth = self.node.limits.mailbox_depth;
+        let Some(instance) = self.instance(id) else { return };
+        match letter {
+            Letter::Call(call) if instance.mailbox.depth() >= max_depth => return refuse(call, overloaded()),
+            Letter::Alarm(run) => instance.alarm = Some(run),
+            _ => {}
+        }
+        instance.mailbox.push(NO_SECTION, letter);
+        if resident.is_some() {
+            self.unblocked.push_back(id);
+        } else {
+            let address = instance.address.clone();
+            self.load(id, address);
+        }
+    }
+
+    fn load(&mut self, id: ContextId, ObjectAddress { key, name }: ObjectAddress) {
+        let durability = self.node.durability.clone();
+        let mut loading = Box::pin(async move { durability.load(key, name).await.map_err(unopenable) });
+        match Pin::as_mut(&mut loading).poll(&mut Task::from_waker(Waker::noop())) {
+            Poll::Ready(loaded) => self.finish_loading(id, loaded),
+            Poll::Pending => {
+                let inbox = self.inbox.clone();
+                tokio::task::spawn_local(async move { inbox.post(Mail::Loaded(id, loading.await.map(Box::new))) });
+            }
+        }
+    }
+
+    pub(super) fn finish_loading(&mut self, id: ContextId, loaded: Result<(Image, Writer), Failure>) {
+        let interrupt = self.interrupt.clone();
+        let Some(instance) = self.instance(id) else { return };
+        let opened = loaded.and_then(|(image, writer)| {
+            Ok(Store { storage: ObjectStorage::open(image, interrupt).map_err(unopenable)?, writer })
+        });
+        match opened {
+            Ok(store) => {
+                instance.store = Some(store);
+                self.unblocked.push_back(id);
+            }
+            Err(cause) => {
+                tracing::error!(object = %instance.address.key.id, "{cause}");
+                self.reset(id, cause, RunOutcome::Interrupted);
+            }
+        }
+    }
+
+    /// Resets an object for a fault of its own: `ctx.abort()`, or a throw in its constructor or a critical section.
+    pub fn abort(&mut self, id: ContextId, cause: Failure, retry_alarm: bool) {
+        self.reset(id, cause, if retry_alarm { RunOutcome::Failed } else { RunOutcome::GaveUp });
+    }
+
+    /// Discards an instance with its uncommitted writes. Replies to earlier, committed turns still leave; after them,
+    /// everyone else who is waiting on it gets `cause`.
+    pub(super) fn reset(&mut self, id: ContextId, cause: Failure, alarm_outcome: RunOutcome) {
+        let Some((instance, handles)) = self.remove_instance(id) else { return };
+        let Instance { address, mailbox, mut output, alarm, .. } = instance;
+        let unconfirmed = output.take_unsubmitted().into_iter().filter_map(|(_, held)| held.into_failure(&cause));
+        let queued_replies = mailbox.into_waiting().filter_map(|letter| match letter {
+            Letter::Call(call) => call.ports.into_iter().next(),
+            _ => None,
+        });
+        let failures = self.take_ports(handles).into_iter().chain(queued_replies);
+        let failures = failures.map(|port| Outgoing::Finish(port, Message::from(cause.clone())));
+        let alarm = alarm.map(|_| Outgoing::AlarmFinished(address.key, alarm_outcome));
+
+        self.resets.record(address.key, self.node.count_reset(), cause.clone());
+        for outgoing in unconfirmed.chain(failures).chain(alarm) {
+            if let Some(outgoing) = output.pass(outgoing, false) {
+                self.release(outgoing);
+            }
+        }
+        if !output.is_idle() {
+            self.flushing.insert(id, output);
+        }
+    }
+
+    pub(super) fn reset_all(&mut self, cause: &Failure) {
+        for id in self.objects.values().copied().collect::<Vec<_>>() {
+            self.reset(id, cause.clone(), RunOutcome::Interrupted);
+        }
+    }
+
+    pub(super) fn evict_idle(&mut self) {
+        let is_due = |instance: &Instance| {
+            instance.is_idle() && self.pass_started - instance.last_active >= self.node.limits.idle_time
+        };
+        let due = self.objects.values().filter(|id| self.contexts[id].instance.as_deref().is_some_and(is_due));
+        for id in due.copied().collect::<Vec<_>>() {
+            if let Some((_, handles)) = self.remove_instance(id) {
+                self.take_ports(handles);
+            }
+        }
+    }
+
+    fn remove_instance(&mut self, id: ContextId) -> Option<(Instance, Vec<super::Handle>)> {
+        let instance = self.contexts.get_mut(&id)?.instance.take()?;
+        let context = self.contexts.remove(&id)?;
+        self.objects.remove(&instance.address.key);
+        if instance.constructed {
+            self.notices.push_back(Turn { guest: context.guest, event: Event::End { context: id } });
+        }
+        Some((*instance, context.handles))
+    }
+}

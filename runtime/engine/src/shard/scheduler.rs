@@ -1,0 +1,152 @@
+//! A shard's loop: collect the mail, run its turns, submit their commits, sleep.
+
+use std::cell::RefCell;
+use std::pin::pin;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+use solid_protocol::{Failure, Message, NamespaceId};
+
+use super::alarm_runs::now_ms;
+use super::guest::{GuestId, Turn};
+use super::{Guest, Node, ObjectAddress, Shard};
+
+/// Also bounds how late an alarm is after the wall clock has jumped.
+const HOUSEKEEPING_INTERVAL: Duration = Duration::from_millis(500);
+const BACKLOG_RECHECK: Duration = Duration::from_millis(2);
+/// A call to an object on the same thread and its reply take a pass each. After this many, sockets get their turn.
+const PASSES_PER_WAKE: usize = 4;
+
+/// Belongs to one thread, whose tokio runtime must be a local one.
+pub struct Scheduler {
+    shard: Rc<RefCell<Shard>>,
+    /// The current code, last, after older versions that still have requests to finish.
+    guests: RefCell<Vec<(GuestId, Box<dyn Guest>)>>,
+}
+
+impl Scheduler {
+    /// `network` takes the calls that Workers code makes to the outside.
+    pub fn new(node: &Arc<Node>, thread: usize, network: impl Fn(Message) + 'static) -> Self {
+        let mut shard = Shard::new(node.clone(), thread, Box::new(network));
+        for (key, name, time_ms) in node.durability.alarms() {
+            if node.home_of(&key) == thread {
+                shard.alarms.set(ObjectAddress { key, name }, Some(time_ms));
+            }
+        }
+        Self { shard: Rc::new(RefCell::new(shard)), guests: RefCell::default() }
+    }
+
+    /// For a guest to call back into.
+    pub fn shard(&self) -> Rc<RefCell<Shard>> {
+        self.shard.clone()
+    }
+
+    /// Runs `guest` from now on. Objects are reset; requests under way finish on the code that they began with.
+    pub fn install(&self, guest: Box<dyn Guest>, namespaces: impl IntoIterator<Item = NamespaceId>) {
+        let mut shard = self.shard.borrow_mut();
+        let cause = Failure::error("Durable Object reset because its code was updated.");
+        shard.reset_all(&cause.with(Failure::OBJECT_RESET | Failure::RETRYABLE));
+        shard.guest += 1;
+        shard.namespaces = namespaces.into_iter().collect();
+        shard.retry_classless_alarms();
+        shard.inbox.nudge();
+        self.guests.borrow_mut().push((shard.guest, guest));
+    }
+
+    /// Whether no request is under way and no object is in the middle of a call, an alarm or a commit.
+    pub fn is_quiet(&self) -> bool {
+        let shard = self.shard.borrow();
+        let mut instances = shard.contexts.values().map(|context| context.instance.as_deref());
+        instances.all(|instance| instance.is_some_and(|instance| instance.is_idle()))
+    }
+
+    /// Runs until it is dropped, which is only ever between passes, with every commit submitted. Mail waits until a
+    /// guest is installed.
+    pub async fn run(&self) -> ! {
+        let inbox = self.shard.borrow().inbox.clone();
+        let mut next_housekeeping = Instant::now() + HOUSEKEEPING_INTERVAL;
+        let mut timer = pin!(tokio::time::sleep_until(next_housekeeping.into()));
+        while self.guests.borrow().is_empty() {
+            tokio::time::sleep(BACKLOG_RECHECK).await;
+        }
+        loop {
+            for _ in 0..PASSES_PER_WAKE {
+                if !self.run_pass() {
+                    break;
+                }
+            }
+            let now = self.shard.borrow().pass_started;
+            if now >= next_housekeeping {
+                next_housekeeping = now + HOUSEKEEPING_INTERVAL;
+                self.keep_house();
+            }
+            let wake_at = self.shard.borrow().next_deadline(next_housekeeping).into();
+            if wake_at < timer.deadline() || timer.is_elapsed() {
+                timer.as_mut().reset(wake_at);
+            }
+            let mut yielded = false;
+            std::future::poll_fn(|task| {
+                let ready = inbox.poll_mail(task).is_ready() || timer.as_mut().poll(task).is_ready();
+                if ready && !std::mem::replace(&mut yielded, true) {
+                    task.waker().wake_by_ref();
+                    return Poll::Pending;
+                }
+                yielded = true;
+                if ready { Poll::Ready(()) } else { Poll::Pending }
+            })
+            .await;
+        }
+    }
+
+    /// Returns whether there was anything to do.
+    fn run_pass(&self) -> bool {
+        let had_work = self.shard.borrow_mut().begin_pass();
+        let mut guests = self.guests.borrow_mut();
+        loop {
+            let Some(Turn { guest, event }) = self.shard.borrow_mut().next_turn() else { break };
+            if let Some((_, guest)) = guests.iter_mut().rfind(|(id, _)| *id == guest) {
+                guest.run_turn(event);
+            }
+            self.shard.borrow_mut().commit_touched();
+        }
+        guests.iter_mut().for_each(|(_, guest)| guest.do_chores());
+        let mut shard = self.shard.borrow_mut();
+        shard.commit_touched();
+        shard.submit_commits();
+        had_work
+    }
+
+    fn keep_house(&self) {
+        let retired: Vec<_> = {
+            let mut shard = self.shard.borrow_mut();
+            shard.evict_idle();
+            shard.inbox.nudge();
+            let in_use = |id| id == shard.guest || shard.contexts.values().any(|context| context.guest == id);
+            self.guests.borrow_mut().extract_if(.., |(id, _)| !in_use(*id)).collect()
+        };
+        drop(retired);
+    }
+}
+
+impl Shard {
+    fn begin_pass(&mut self) -> bool {
+        self.pass_started = Instant::now();
+        self.inbox.collect(&mut self.mail);
+        self.ring_due_timers();
+        self.resume_deferred_calls();
+        self.post_due_alarms();
+        !self.mail.is_empty() || !self.unblocked.is_empty()
+    }
+
+    fn next_deadline(&self, latest: Instant) -> Instant {
+        let timer = self.timers.first().map(|(due, _)| *due);
+        let backlog = (!self.deferred.is_empty()).then_some(BACKLOG_RECHECK);
+        let alarm = self.alarms.next_due_ms().map(|due_ms| {
+            let soonest = if self.node.durability.backlogged() { BACKLOG_RECHECK } else { Duration::ZERO };
+            Duration::from_millis((due_ms - now_ms()).max(0) as u64).clamp(soonest, HOUSEKEEPING_INTERVAL)
+        });
+        backlog.into_iter().chain(alarm).map(|wait| self.pass_started + wait).chain(timer).fold(latest, Instant::min)
+    }
+}

@@ -1,0 +1,121 @@
+//! Everything that leaves a context, and so has to pass an object's output gate.
+
+use solid_protocol::{Failure, Message, ObjectKey, Port, Sender};
+
+use super::alarm_schedule::RunOutcome;
+use super::handles::{Resource, Slot};
+use super::inbox::Mail;
+use super::{ContextId, Handle, ObjectAddress, ObjectCall, Shard};
+
+pub enum Target {
+    Network,
+    Worker { entrypoint: String },
+    Object { object: ObjectAddress, resets_seen: u64 },
+}
+
+pub(super) enum Outgoing {
+    Send(Sender, Message),
+    Finish(Port, Message),
+    Close(Port),
+    Call(Target, Message),
+    Wake(Handle),
+    AlarmChanged(ObjectAddress, Option<i64>),
+    AlarmFinished(ObjectKey, RunOutcome),
+}
+
+impl Outgoing {
+    /// What leaves in its place when the writes before it are lost.
+    pub fn into_failure(self, cause: &Failure) -> Option<Self> {
+        let failure = || Message { last: true, ..cause.clone().into() };
+        match self {
+            Self::Send(sender, _) => Some(Self::Send(sender, failure())),
+            Self::Finish(port, _) | Self::Close(port) => Some(Self::Finish(port, failure())),
+            Self::AlarmFinished(key, _) => Some(Self::AlarmFinished(key, RunOutcome::Failed)),
+            Self::Call(..) | Self::Wake(_) | Self::AlarmChanged(..) => None,
+        }
+    }
+}
+
+/// Answers a call that will not be delivered.
+pub(super) fn refuse(call: Message, cause: Failure) {
+    if let Some(reply) = call.ports.into_iter().next() {
+        reply.finish(cause);
+    }
+}
+
+impl Shard {
+    /// Moves a port into the next message that is sent.
+    pub fn attach(&mut self, handle: Handle) {
+        // A port that is already gone still takes its place in the message, as one that is closed.
+        let port = self.take_port(handle).map_or_else(|| Port::pair().0, |(_, port)| port);
+        port.unwatch();
+        self.attached.push(port);
+    }
+
+    pub fn send(&mut self, handle: Handle, mut message: Message) {
+        message.ports = std::mem::take(&mut self.attached);
+        if message.last {
+            if let Some((context, port)) = self.take_port(handle) {
+                self.emit(context, Outgoing::Finish(port, message));
+            }
+        } else if let Some(Slot { context, resource: Resource::Port(port), .. }) = self.slots.get(&handle) {
+            self.emit(*context, Outgoing::Send(port.sender().clone(), message));
+        }
+    }
+
+    pub fn close(&mut self, handle: Handle) {
+        if let Some((context, port)) = self.take_port(handle) {
+            self.emit(context, Outgoing::Close(port));
+        }
+    }
+
+    /// Returns the port that the reply will be delivered on.
+    pub fn call(&mut self, context: ContextId, target: Target, mut message: Message) -> Handle {
+        let handle = self.take_numbers(1);
+        let (near, far) = Port::pair();
+        near.watch(self.inbox.clone(), handle);
+        self.add_slot(handle, context, Resource::Port(near), true);
+        message.ports.push(far);
+        message.ports.append(&mut self.attached);
+        self.emit(context, Outgoing::Call(target, message));
+        handle
+    }
+
+    pub(super) fn emit(&mut self, id: ContextId, outgoing: Outgoing) {
+        let Some(context) = self.contexts.get_mut(&id) else { return };
+        let Some(instance) = &mut context.instance else { return self.release(outgoing) };
+        let dirty = instance.has_uncommitted_writes();
+        if let Some(outgoing) = instance.output.pass(outgoing, dirty) {
+            self.release_as_owner(id, outgoing);
+        }
+    }
+
+    /// A process that has lost its lease may be answering from old state, so it must not answer at all.
+    pub(super) fn release_as_owner(&mut self, id: ContextId, outgoing: Outgoing) {
+        if self.node.durability.lease_is_live() {
+            return self.release(outgoing);
+        }
+        let cause = Failure::error("Durable Object reset because this server no longer owns it.");
+        self.break_output(id, cause.with(Failure::OBJECT_RESET | Failure::RETRYABLE), Some(outgoing));
+    }
+
+    pub(super) fn release(&mut self, outgoing: Outgoing) {
+        match outgoing {
+            Outgoing::Send(sender, message) => sender.send(message),
+            Outgoing::Finish(port, message) => port.finish(message),
+            Outgoing::Close(port) => drop(port),
+            Outgoing::Call(Target::Network, message) => (self.network)(message),
+            Outgoing::Call(Target::Worker { entrypoint }, message) => {
+                self.inbox.post(Mail::WorkerCall { entrypoint, message });
+            }
+            Outgoing::Call(Target::Object { object, resets_seen }, message) => {
+                self.node.call_object(ObjectCall { object, resets_seen, message });
+            }
+            Outgoing::Wake(handle) => self.inbox.post(Mail::Ring(handle)),
+            Outgoing::AlarmChanged(object, time_ms) => self.alarms.set(object, time_ms),
+            Outgoing::AlarmFinished(key, outcome) => {
+                self.alarms.finish(key, outcome, super::alarm_runs::now_ms(), fastrand::f64());
+            }
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! An isolate's life: restore the snapshot, evaluate a Worker, and be entered for each turn.
+
+use std::cell::RefCell;
+use std::mem::ManuallyDrop;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use deno_core::{JsRuntime, RuntimeOptions};
+use solid_engine::shard::Shard;
+
+use crate::code::Code;
+use crate::hooks::{Hooks, call};
+use crate::modules::Modules;
+use crate::payload::string;
+use crate::platform::{self, Chores};
+use crate::{js_api, ops};
+
+/// Why a Worker cannot run. Its places are those of the bundled modules.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct StartError(pub String);
+
+pub struct Isolate {
+    /// Dropped by hand, since V8 wants the isolate entered for that, and handles released first.
+    inner: ManuallyDrop<Inner>,
+    pub(crate) chores: Arc<Chores>,
+}
+
+struct Inner {
+    context: v8::Global<v8::Context>,
+    hooks: Rc<Hooks>,
+    runtime: JsRuntime,
+}
+
+#[cfg(snapshot)]
+fn runtime_options() -> Result<RuntimeOptions, StartError> {
+    let snapshot = include_bytes!(concat!(env!("OUT_DIR"), "/snapshot.bin"));
+    Ok(RuntimeOptions { startup_snapshot: Some(snapshot), extensions: js_api::extensions(None), ..Default::default() })
+}
+
+#[cfg(not(snapshot))]
+fn runtime_options() -> Result<RuntimeOptions, StartError> {
+    let scripts = crate::bundler::bundle().map_err(StartError)?;
+    Ok(RuntimeOptions { extensions: js_api::extensions(Some(&scripts["main"])), ..Default::default() })
+}
+
+impl Isolate {
+    /// Needs no Worker yet, so it can be done while that is being bundled.
+    pub fn new(shard: Rc<RefCell<Shard>>) -> Result<Self, StartError> {
+        platform::initialize();
+        let mut options = runtime_options()?;
+        options.extensions.push(ops::extension());
+        let mut runtime = JsRuntime::try_new(options).map_err(|error| StartError(error.to_string()))?;
+        runtime.op_state().borrow_mut().put(shard);
+        let context = runtime.main_context();
+        let hooks = {
+            deno_core::scope!(scope, runtime);
+            Hooks::install(scope)
+        };
+        let chores = Chores::of(runtime.v8_isolate());
+        // SAFETY: creating the isolate entered it. Leaving it lets this thread's isolates be dropped in any order.
+        unsafe { runtime.v8_isolate().exit() };
+        Ok(Self { inner: ManuallyDrop::new(Inner { context, hooks, runtime }), chores })
+    }
+
+    /// Evaluates the Worker's modules.
+    pub fn load(mut self, code: Arc<Code>) -> Result<Self, StartError> {
+        self.inner.runtime.op_state().borrow_mut().put(ops::IdFactories::new(&code.namespaces));
+        self.enter(|scope, hooks| {
+            Modules::install(scope, code.clone());
+            v8::tc_scope!(scope, scope);
+            if evaluate(scope, hooks, &code).is_some() {
+                return Ok(());
+            }
+            let (thrown, message) = (scope.exception(), scope.message());
+            scope.reset();
+            let trace = thrown.and_then(|thrown| call(scope, &hooks.describe, &[thrown]));
+            let mut text = trace.map_or("Error: the Worker was stopped".into(), |text| text.to_rust_string_lossy(scope));
+            // Syntax and link errors have a place but no stack.
+            if let Some(message) = message.filter(|_| !text.contains("\n    at "))
+                && let Some(file) = message.get_script_resource_name(scope).map(|name| name.to_rust_string_lossy(scope))
+                && code.modules.contains_key(&file)
+            {
+                let (line, column) = (message.get_line_number(scope).unwrap_or(1), message.get_start_column() + 1);
+                text += &format!("\n    at {file}:{line}:{column}");
+            }
+            Err(StartError(format!("Uncaught {text}")))
+        })?;
+        Ok(self)
+    }
+
+    pub(crate) fn enter<R>(&mut self, run: impl FnOnce(&mut v8::PinScope, &Hooks) -> R) -> R {
+        let Inner { context, hooks, runtime } = &mut *self.inner;
+        let isolate = runtime.v8_isolate();
+        // SAFETY: the isolate belongs to this thread, and is left again below, after its scopes are gone.
+        unsafe { isolate.enter() };
+        let result = {
+            v8::scope_with_context!(scope, &mut *isolate, &*context);
+            run(scope, hooks)
+        };
+        // SAFETY: it was the last to be entered.
+        unsafe { isolate.exit() };
+        result
+    }
+}
+
+/// `None` leaves an exception pending.
+fn evaluate(scope: &mut v8::PinScope, hooks: &Hooks, code: &Code) -> Option<()> {
+    let settings = serde_json::to_string(code).expect("the settings are plain JSON");
+    let may_eval = call(scope, &hooks.configure, &[string(scope, &settings).into()])?.is_true();
+    let context = scope.get_current_context();
+    context.set_allow_generation_from_strings(may_eval);
+    let (main, evaluated) = Modules::of(scope).evaluate(scope, &code.main)?;
+    evaluated.mark_as_handled();
+    hooks.drain_microtasks(scope);
+    context.set_allow_generation_from_strings(false);
+    let thrown = match evaluated.state() {
+        v8::PromiseState::Fulfilled => return call(scope, &hooks.loaded, &[main.get_module_namespace()]).map(drop),
+        v8::PromiseState::Rejected => evaluated.result(scope),
+        v8::PromiseState::Pending => {
+            v8::Exception::error(scope, string(scope, "Top-level await in module is unsettled."))
+        }
+    };
+    scope.throw_exception(thrown);
+    None
+}
+
+impl Drop for Isolate {
+    fn drop(&mut self) {
+        // SAFETY: `inner` is not used again.
+        let Inner { context, hooks, mut runtime } = unsafe { ManuallyDrop::take(&mut self.inner) };
+        // SAFETY: the isolate belongs to this thread, and dropping it leaves it.
+        unsafe { runtime.v8_isolate().enter() };
+        self.chores.discard();
+        runtime.v8_isolate().remove_slot::<Rc<Hooks>>();
+        runtime.v8_isolate().remove_slot::<Rc<Modules>>();
+        drop((context, hooks));
+        drop(runtime);
+        self.chores.forget();
+    }
+}

@@ -1,0 +1,63 @@
+//! Object ids, as 64 hex digits.
+
+use deno_core::{OpDecl, OpState, op2};
+use deno_error::JsErrorBox;
+use rustc_hash::FxHashMap;
+use solid_protocol::{IdError, IdFactory};
+
+use crate::code::Namespace;
+
+pub const OPS: &[OpDecl] = &[op_id_from_name(), op_id_new_unique(), op_id_belongs()];
+
+pub struct IdFactories {
+    unique_keys: FxHashMap<u32, String>,
+    made: FxHashMap<u32, Vec<(String, IdFactory)>>,
+}
+
+impl IdFactories {
+    pub fn new(namespaces: &[Namespace]) -> Self {
+        let unique_keys = namespaces.iter().map(|namespace| (namespace.id, namespace.unique_key.clone())).collect();
+        Self { unique_keys, made: FxHashMap::default() }
+    }
+
+    /// Each jurisdiction has a key of its own, so one name gives a different object in each. Stored ids depend on this.
+    fn get(&mut self, namespace: u32, jurisdiction: &str) -> &IdFactory {
+        let made = self.made.entry(namespace).or_default();
+        let at = made.iter().position(|(made_for, _)| made_for == jurisdiction).unwrap_or_else(|| {
+            let key = self.unique_keys.get(&namespace).map_or("", String::as_str);
+            let key = if jurisdiction.is_empty() { key.to_owned() } else { format!("{key}\0{jurisdiction}") };
+            made.push((jurisdiction.to_owned(), IdFactory::new(&key)));
+            made.len() - 1
+        });
+        &made[at].1
+    }
+}
+
+pub fn id_error(error: IdError) -> JsErrorBox {
+    JsErrorBox::type_error(error.to_string())
+}
+
+#[op2]
+#[string]
+fn op_id_from_name(state: &mut OpState, namespace: u32, #[string] jurisdiction: &str, #[string] name: &str) -> String {
+    state.borrow_mut::<IdFactories>().get(namespace, jurisdiction).id_from_name(name.as_bytes()).to_string()
+}
+
+#[op2]
+#[string]
+fn op_id_new_unique(state: &mut OpState, namespace: u32, #[string] jurisdiction: &str) -> String {
+    state.borrow_mut::<IdFactories>().get(namespace, jurisdiction).new_unique_id().to_string()
+}
+
+#[op2(fast)]
+fn op_id_belongs(
+    state: &mut OpState,
+    namespace: u32,
+    #[string] jurisdiction: &str,
+    #[string] id: &str,
+) -> Result<bool, JsErrorBox> {
+    match state.borrow_mut::<IdFactories>().get(namespace, jurisdiction).id_from_string(id) {
+        Err(IdError::Foreign) => Ok(false),
+        checked => checked.map(|_| true).map_err(id_error),
+    }
+}

@@ -1,0 +1,36 @@
+//! The ops: js-api's way into Rust. They are synchronous and thin, and Workers code cannot reach them.
+
+mod ids;
+mod lifecycle;
+mod log;
+mod modules;
+mod ports;
+mod serialization;
+mod wakeups;
+
+use std::cell::{RefCell, RefMut};
+use std::rc::Rc;
+
+use deno_core::{Extension, OpState};
+pub use ids::IdFactories;
+use solid_engine::shard::Shard;
+
+/// Not part of the snapshot, so that the build script does not have to compile them.
+pub fn extension() -> Extension {
+    let ops = [
+        ids::OPS,
+        lifecycle::OPS,
+        log::OPS,
+        modules::OPS,
+        ports::OPS,
+        serialization::OPS,
+        wakeups::OPS,
+        // One line for each file.
+    ];
+    Extension { name: "ops", ops: ops.concat().into(), ..Default::default() }
+}
+
+/// No JavaScript may run while this is held.
+fn shard(state: &OpState) -> RefMut<'_, Shard> {
+    state.borrow::<Rc<RefCell<Shard>>>().borrow_mut()
+}

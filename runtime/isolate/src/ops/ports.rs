@@ -1,0 +1,112 @@
+//! Ports and calls. See js-api/src/core/port.ts and route.ts.
+#![expect(clippy::too_many_arguments, reason = "a message crosses as separate values, to save making an object")]
+
+use deno_core::{OpDecl, OpState, op2};
+use solid_engine::shard::{ObjectAddress, Target};
+use solid_protocol::{Kind, Message, NamespaceId, ObjectKey};
+
+use super::shard;
+use crate::payload;
+
+pub const OPS: &[OpDecl] = &[
+    op_port_pair(),
+    op_port_listen(),
+    op_port_attach(),
+    op_port_send(),
+    op_port_close(),
+    op_call_network(),
+    op_call_worker(),
+    op_call_object(),
+    op_object_resets(),
+];
+
+fn message(scope: &v8::PinScope, kind: u32, code: u32, head: String, body: v8::Local<v8::Value>) -> Message {
+    let kind = Kind::from_number(kind).unwrap_or(Kind::Closed);
+    Message { code, head, body: payload::from_js(scope, body), ..Message::new(kind) }
+}
+
+#[op2(fast)]
+fn op_port_pair(state: &OpState, context: u32) -> u32 {
+    shard(state).open_pair(context)
+}
+
+#[op2(fast)]
+fn op_port_listen(state: &OpState, handle: u32) {
+    shard(state).listen(handle);
+}
+
+#[op2(fast)]
+fn op_port_attach(state: &OpState, handle: u32) {
+    shard(state).attach(handle);
+}
+
+#[op2(nofast)]
+fn op_port_send(
+    scope: &mut v8::PinScope,
+    state: &OpState,
+    handle: u32,
+    last: bool,
+    kind: u32,
+    code: u32,
+    #[string] head: String,
+    body: v8::Local<v8::Value>,
+) {
+    shard(state).send(handle, Message { last, ..message(scope, kind, code, head, body) });
+}
+
+#[op2(fast)]
+fn op_port_close(state: &OpState, handle: u32) {
+    shard(state).close(handle);
+}
+
+#[op2(nofast)]
+fn op_call_network(
+    scope: &mut v8::PinScope,
+    state: &OpState,
+    context: u32,
+    kind: u32,
+    code: u32,
+    #[string] head: String,
+    body: v8::Local<v8::Value>,
+) -> u32 {
+    shard(state).call(context, Target::Network, message(scope, kind, code, head, body))
+}
+
+#[op2(nofast)]
+fn op_call_worker(
+    scope: &mut v8::PinScope,
+    state: &OpState,
+    context: u32,
+    #[string] entrypoint: String,
+    kind: u32,
+    code: u32,
+    #[string] head: String,
+    body: v8::Local<v8::Value>,
+) -> u32 {
+    shard(state).call(context, Target::Worker { entrypoint }, message(scope, kind, code, head, body))
+}
+
+#[op2]
+fn op_call_object(
+    scope: &mut v8::PinScope,
+    state: &OpState,
+    context: u32,
+    namespace: u32,
+    #[string] id: &str,
+    #[string] name: Option<String>,
+    resets_seen: f64,
+    kind: u32,
+    code: u32,
+    #[string] head: String,
+    body: v8::Local<v8::Value>,
+) -> Result<u32, deno_error::JsErrorBox> {
+    let id = id.parse().map_err(super::ids::id_error)?;
+    let object = ObjectAddress { key: ObjectKey::new(NamespaceId(namespace), id), name: name.map(Into::into) };
+    let target = Target::Object { object, resets_seen: resets_seen as u64 };
+    Ok(shard(state).call(context, target, message(scope, kind, code, head, body)))
+}
+
+#[op2(fast)]
+fn op_object_resets(state: &OpState) -> f64 {
+    shard(state).node().reset_count() as f64
+}

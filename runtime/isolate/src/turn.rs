@@ -1,0 +1,84 @@
+//! Delivers one event to JavaScript and runs its microtasks.
+
+use solid_engine::shard::{Delivery, Event, Guest};
+
+use crate::hooks::{Hooks, call};
+use crate::isolate::Isolate;
+use crate::payload::{self, string};
+
+type Value<'s> = v8::Local<'s, v8::Value>;
+
+impl Guest for Isolate {
+    fn run_turn(&mut self, event: Event) {
+        self.enter(|scope, hooks| run(scope, hooks, |scope| dispatch(scope, hooks, event)));
+    }
+
+    fn do_chores(&mut self) {
+        for task in self.chores.take_due() {
+            self.enter(|scope, hooks| {
+                scope.set_continuation_preserved_embedder_data(v8::undefined(scope).into());
+                run(scope, hooks, |_| task.run());
+            });
+        }
+    }
+}
+
+fn run(scope: &mut v8::PinScope, hooks: &Hooks, begin: impl FnOnce(&mut v8::PinScope)) {
+    v8::tc_scope!(scope, scope);
+    begin(scope);
+    if !scope.has_terminated()
+        && let Some(thrown) = scope.exception()
+    {
+        scope.reset();
+        call(scope, &hooks.uncaught, &[thrown]);
+    }
+    // `ctx.abort()` stops JavaScript where it stands. Its own object's microtasks can no longer do anything.
+    if scope.has_terminated() {
+        scope.cancel_terminate_execution();
+    }
+    hooks.drain_microtasks(scope);
+    if scope.has_terminated() || scope.is_execution_terminating() {
+        scope.cancel_terminate_execution();
+    }
+}
+
+fn number<'s>(scope: &v8::PinScope<'s, '_>, value: u32) -> Value<'s> {
+    v8::Integer::new_from_unsigned(scope, value).into()
+}
+
+fn dispatch(scope: &v8::PinScope, hooks: &Hooks, event: Event) {
+    match event {
+        Event::Request { context, entrypoint, call } => {
+            deliver(scope, &hooks.request, context, string(scope, &entrypoint).into(), call);
+        }
+        Event::Call { context, call } => deliver(scope, &hooks.call, context, v8::undefined(scope).into(), call),
+        Event::Message { port, message } => {
+            deliver(scope, &hooks.message, port, v8::Boolean::new(scope, message.last).into(), message);
+        }
+        Event::Start { context, object } => {
+            let id = string(scope, &object.key.id.to_string()).into();
+            let name = object.name.map_or_else(|| v8::undefined(scope).into(), |name| string(scope, &name).into());
+            call(scope, &hooks.start, &[number(scope, context), number(scope, object.key.namespace.0), id, name]);
+        }
+        Event::Alarm { context, scheduled_ms, retry_count } => {
+            let scheduled_ms = v8::Number::new(scope, scheduled_ms as f64).into();
+            call(scope, &hooks.alarm, &[number(scope, context), scheduled_ms, number(scope, retry_count)]);
+        }
+        Event::Wake { handle } => _ = call(scope, &hooks.wake, &[number(scope, handle)]),
+        Event::End { context } => _ = call(scope, &hooks.end, &[number(scope, context)]),
+    }
+}
+
+fn deliver(scope: &v8::PinScope, hook: &v8::Global<v8::Function>, to: u32, detail: Value, message: Delivery) {
+    let arguments = [
+        number(scope, to),
+        number(scope, message.kind as u32),
+        number(scope, message.code),
+        string(scope, &message.head).into(),
+        payload::to_js(scope, message.body),
+        number(scope, message.first_port),
+        number(scope, message.port_count),
+        detail,
+    ];
+    call(scope, hook, &arguments);
+}
