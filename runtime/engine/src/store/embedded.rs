@@ -190,3 +190,17 @@ fn object_key(row: &Row) -> rusqlite::Result<ObjectKey> {
 fn object_row(row: &Row) -> rusqlite::Result<ObjectRow> {
     Ok(ObjectRow { name: row.get(3)?, seq: row.get::<_, i64>(4)? as u64, pages: row.get(5)?, alarm_ms: row.get(6)? })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_commit_is_synced() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = EmbeddedStore::open(&folder.path().join("store.sqlite")).unwrap();
+        let sql = "SELECT * FROM pragma_journal_mode, pragma_synchronous";
+        let modes: (String, i64) = store.writer.lock().query_row(sql, [], |row| row.try_into()).unwrap();
+        assert_eq!(modes, ("wal".into(), 2));
+    }
+}
