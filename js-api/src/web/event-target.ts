@@ -13,35 +13,64 @@ export type EventListener = Callback | { handleEvent: Callback };
 export type ListenerOptions = boolean | { capture?: boolean; passive?: boolean; once?: boolean; signal?: object };
 
 interface Listener {
+  /** What Workers code passed. With `captures`, it tells one listener from another. */
+  readonly identity: object;
+  readonly captures: boolean;
   readonly callback: Callback;
   readonly receiver: unknown;
   readonly once: boolean;
-  readonly stopFollowingSignal: (() => void) | undefined;
+  stopFollowingSignal: (() => void) | undefined;
+  removed: boolean;
+}
+
+/** The listeners for one type of event, by identity, in order of addition. */
+interface Listeners {
+  capturing: Map<object, Listener> | undefined;
+  readonly others: Map<object, Listener>;
 }
 
 /** One target's listeners. */
 class Registry {
-  /** By type, then by what Workers code passed, in order of addition. */
-  readonly byType = new Map<string, Map<object, Listener>>();
+  readonly byType = new Map<string, Listeners>();
   /** The values of handler attributes such as `onabort`, which take their place among the listeners. */
   attributes: Map<string, { value: object }> | undefined;
   onChange: ((type: string) => void) | undefined;
 
-  add(type: string, identity: object, listener: Listener): void {
+  /** Returns nothing if such a listener is there already. */
+  add(type: string, identity: object, captures: boolean, callback: Callback, receiver: unknown, once: boolean): Listener | undefined {
     let listeners = this.byType.get(type);
-    if (listeners === undefined) this.byType.set(type, (listeners = new Map()));
-    listeners.set(identity, listener);
+    if (listeners === undefined) this.byType.set(type, (listeners = { capturing: undefined, others: new Map() }));
+    const group = captures ? (listeners.capturing ??= new Map()) : listeners.others;
+    if (group.has(identity)) return undefined;
+    const listener: Listener = { identity, captures, callback, receiver, once, stopFollowingSignal: undefined, removed: false };
+    group.set(identity, listener);
+    this.onChange?.(type);
+    return listener;
+  }
+
+  remove(type: string, identity: object, captures: boolean): void {
+    const listeners = this.byType.get(type);
+    const group = captures ? listeners?.capturing : listeners?.others;
+    const listener = group?.get(identity);
+    if (!listeners || !group || !listener) return;
+    listener.removed = true;
+    listener.stopFollowingSignal?.();
+    group.delete(identity);
+    if (listeners.others.size === 0 && !listeners.capturing?.size) this.byType.delete(type);
     this.onChange?.(type);
   }
 
-  remove(type: string, identity: object): void {
+  /** In the order in which they are called. */
+  snapshot(type: string): Listener[] {
     const listeners = this.byType.get(type);
-    if (listeners === undefined) return;
-    listeners.get(identity)?.stopFollowingSignal?.();
-    listeners.delete(identity);
-    if (listeners.size === 0) this.byType.delete(type);
-    this.onChange?.(type);
+    if (listeners === undefined) return [];
+    const others = [...listeners.others.values()];
+    return listeners.capturing ? [...listeners.capturing.values(), ...others] : others;
   }
+}
+
+function capturesWith(options: ListenerOptions | undefined): boolean {
+  return !!(isObject(options) ? options.capture : options);
 }
 
 const globalRegistry = new Registry();
@@ -71,21 +100,19 @@ export class EventTarget {
       once = !!options.once;
       if (options.signal !== undefined) signal = abortableOf(options.signal, "AddEventListenerOptions");
     }
-    if (signal?.aborted || registry.byType.get(type)?.has(handler)) return;
-    registry.add(type, handler, {
-      callback,
-      receiver: !flags.set_event_target_this ? globalThis : callback === handler ? target : handler,
-      once,
-      stopFollowingSignal: signal?.subscribe(() => registry.remove(type, handler)),
-    });
+    if (signal?.aborted) return;
+    const captures = capturesWith(options);
+    const receiver = !flags.set_event_target_this ? globalThis : callback === handler ? target : handler;
+    const listener = registry.add(type, handler, captures, callback, receiver, once);
+    if (listener && signal) listener.stopFollowingSignal = signal.subscribe(() => registry.remove(type, handler, captures));
   }
 
-  removeEventListener(type: string, handler: EventListener | null): void {
+  removeEventListener(type: string, handler: EventListener | null, options?: ListenerOptions): void {
     const registry = registryOf(this ?? globalThis);
     if (arguments.length === 0) throw parameterError("EventTarget", "removeEventListener", 1, "string");
     if (arguments.length > 1 && (handler === null || handler === undefined)) return;
     if (!isObject(handler)) throw parameterError("EventTarget", "removeEventListener", 2, "Object");
-    registry.remove(`${type}`, handler);
+    registry.remove(`${type}`, handler, capturesWith(options));
   }
 
   dispatchEvent(event: Event): boolean {
@@ -118,15 +145,14 @@ function dispatch(target: object, event: Event, state: EventState, reportErrors:
   state.target = target;
   state.prevented = false;
   try {
-    const listeners = registry.byType.get(type);
-    const snapshot = listeners === undefined ? [] : [...listeners];
+    const listeners = registry.snapshot(type);
     // workerd treats an `on<type>` property of any target as its first listener.
     const property: unknown = registry.attributes?.has(type) ? undefined : Reflect.get(target, `on${type}`);
     if (typeof property === "function") invoke(property as Callback, target, event, state, reportErrors);
-    for (const [identity, listener] of snapshot) {
+    for (const listener of listeners) {
       if (state.listenersSkipped) break;
-      if (listeners?.get(identity) !== listener) continue;
-      if (listener.once) registry.remove(type, identity);
+      if (listener.removed) continue;
+      if (listener.once) registry.remove(type, listener.identity, listener.captures);
       invoke(listener.callback, listener.receiver, event, state, reportErrors);
     }
   } finally {
@@ -175,7 +201,7 @@ function setHandler(target: EventTarget, type: string, value: unknown): void {
   const existing = attributes.get(type);
   if (!isObject(value)) {
     attributes.delete(type);
-    if (existing) registry.remove(type, existing);
+    if (existing) registry.remove(type, existing, false);
   } else if (existing) {
     existing.value = value;
   } else {
@@ -183,7 +209,7 @@ function setHandler(target: EventTarget, type: string, value: unknown): void {
     const callback = (event: Event): unknown =>
       typeof attribute.value === "function" ? Reflect.apply(attribute.value, target, [event]) : undefined;
     attributes.set(type, attribute);
-    registry.add(type, attribute, { callback, receiver: target, once: false, stopFollowingSignal: undefined });
+    registry.add(type, attribute, false, callback, target, false);
   }
 }
 

@@ -22,6 +22,6 @@ export function reportUnhandledRejection(promise: Promise<unknown>, reason: unkn
 }
 
 /** For a promise that gained a handler after it was reported. */
-export function reportRejectionHandled(promise: Promise<unknown>, reason: unknown): void {
-  fireEvent(globalThis, new PromiseRejectionEvent(INTERNAL, "rejectionhandled", reason, promise), true);
+export function reportRejectionHandled(promise: Promise<unknown>): void {
+  fireEvent(globalThis, new PromiseRejectionEvent(INTERNAL, "rejectionhandled", undefined, promise), true);
 }

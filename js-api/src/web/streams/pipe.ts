@@ -54,7 +54,7 @@ export function pipe(source: Source, sink: Sink, options: PipeOptions | undefine
   function stopBoth(error: unknown): void {
     // A write to the runtime can be interrupted, and may never finish otherwise.
     if (isNative) lastWrite = undefined;
-    stop(() => Promise.all([abortSink(error), cancelSource(error)]), { error });
+    stop(() => Promise.all([cancelSource(error), abortSink(error)]), { error });
   }
 
   function stopIfEnded(): void {
