@@ -7,16 +7,18 @@ use super::{
 
 pub struct Environment<'a> {
     pub top: Table<'a>,
+    /// What the command line sets, in any environment.
+    flags: Table<'a>,
     /// The name that was asked for, and its section if the file has one.
     chosen: Option<(&'a str, Option<Table<'a>>)>,
 }
 
 impl<'a> Environment<'a> {
-    pub fn choose(top: Table<'a>, name: Option<&'a str>) -> Self {
+    pub fn choose(top: Table<'a>, flags: Table<'a>, name: Option<&'a str>) -> Self {
         top.warn_of_unknown_keys(&[keys::TOP_LEVEL, &keys::of_an_environment()].concat());
         let sections = top.get("env").and_then(|field| field.table());
         let chosen = name.map(|name| (name, find_section(&top, sections, name)));
-        let environment = Self { top, chosen };
+        let environment = Self { top, flags, chosen };
         environment.check_section();
         environment
     }
@@ -27,6 +29,10 @@ impl<'a> Environment<'a> {
 
     /// The value that `key` has in this environment.
     pub fn get(&self, key: &str) -> Option<Field<'a>> {
+        self.flags.get(key).or_else(|| self.get_from_file(key))
+    }
+
+    fn get_from_file(&self, key: &str) -> Option<Field<'a>> {
         match self.section() {
             Some(section) if keys::INHERITED.contains(&key) => section.get(key).or_else(|| self.top.get(key)),
             Some(section) if !keys::TOP_LEVEL.contains(&key) => section.get(key),
@@ -46,16 +52,19 @@ impl<'a> Environment<'a> {
         self.get(key).map(|field| field.list()).unwrap_or_default()
     }
 
-    /// The entries of a table whose keys are the user's own.
+    /// The entries of a table whose keys are the user's own. The command line's come last.
     pub fn entries(&self, key: &str) -> Vec<(&'a str, Field<'a>)> {
-        self.get(key).and_then(|field| field.table()).map(|table| table.entries().collect()).unwrap_or_default()
+        let tables = self.get_from_file(key).into_iter().chain(self.flags.get(key)).filter_map(|field| field.table());
+        tables.flat_map(|table| table.entries().collect::<Vec<_>>()).collect()
     }
 
     pub fn worker_name(&self) -> String {
         // Wrangler makes up a new name at each start, and so loses a nameless Worker's objects. A fixed one keeps them.
         let name = self.get("name").and_then(|field| valid_name(&field)).unwrap_or("worker");
         match &self.chosen {
-            Some((environment, _)) if self.section().and_then(|section| section.get("name")).is_none() => {
+            Some((environment, _))
+                if self.section().into_iter().chain([&self.flags]).all(|table| table.get("name").is_none()) =>
+            {
                 format!("{name}-{environment}")
             }
             _ => name.to_owned(),

@@ -4,6 +4,7 @@
 use std::{
     cell::{RefCell, RefMut},
     ops::Range,
+    rc::Rc,
 };
 
 use indexmap::IndexMap;
@@ -14,7 +15,7 @@ use crate::diagnostics::{Diagnostic, Diagnostics, Source};
 /// Collects what is wrong with one configuration file.
 pub struct Report {
     pub source: Source,
-    pub diagnostics: RefCell<Diagnostics>,
+    pub diagnostics: Rc<RefCell<Diagnostics>>,
 }
 
 impl Report {

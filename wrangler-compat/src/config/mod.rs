@@ -14,6 +14,7 @@ mod settings;
 use std::{
     cell::RefCell,
     path::{Path, PathBuf},
+    rc::Rc,
     sync::Arc,
 };
 
@@ -42,6 +43,10 @@ pub struct LoadOptions {
     pub env: Option<String>,
     /// From `--var`.
     pub vars: Vec<(String, String)>,
+    /// From `--env-file`: read in place of `.dev.vars` and `.env`, relative to the configuration's folder.
+    pub env_files: Vec<PathBuf>,
+    /// Keys set on the command line, such as `main`, which win over the file's. Paths are absolute.
+    pub overrides: serde_json::Map<String, serde_json::Value>,
     /// Whether to read `.dev.vars` and `.env`. Otherwise only `secrets.required` are set, from the process.
     pub local_secrets: bool,
 }
@@ -61,30 +66,45 @@ pub fn load(options: &LoadOptions) -> Result<Project, Diagnostics> {
         .join(&options.cwd)
         .canonicalize()
         .map_err(|cause| Diagnostic::error(format!("Cannot open the folder {}: {cause}", options.cwd.display())))?;
-    let config_path = find_config(&cwd, options.config.as_deref())?;
+    // As in Wrangler, the search starts at a script that was named, and a script can run with no configuration.
+    let script = options.overrides.get("main").and_then(|main| Some(files::resolve(&cwd, main.as_str()?)));
+    let search_from = script.as_deref().and_then(Path::parent).unwrap_or(&cwd);
+    let (config_path, is_absent) = match options.config.as_ref().map(|path| files::resolve(&cwd, path)) {
+        Some(given) => (given, false),
+        None => match find_config(search_from) {
+            Err(_) if script.is_some() => (cwd.join("wrangler.jsonc"), true),
+            found => (found?, false),
+        },
+    };
     let shown = files::shown(&config_path, &cwd);
     let parse = match config_path.extension().and_then(|extension| extension.to_str()) {
         Some("json" | "jsonc") => document::parse_jsonc,
         Some("toml") => document::parse_toml,
         _ => Err(Diagnostic::error(format!("The configuration {shown} must be a .jsonc, .json or .toml file")))?,
     };
-    let text =
-        files::read_text(&config_path).map_err(|cause| Diagnostic::error(format!("Cannot read {shown}: {cause}")))?;
+    let text = if is_absent { Ok("{}".to_owned()) } else { files::read_text(&config_path) };
+    let text = text.map_err(|cause| Diagnostic::error(format!("Cannot read {shown}: {cause}")))?;
 
     let source = Arc::new(NamedSource::new(shown, text));
     let mut diagnostics = Diagnostics::default();
     let Some(document) = parse(&source, &mut diagnostics) else { return Err(diagnostics) };
-    let report = Report { source, diagnostics: RefCell::new(diagnostics) };
-    let project = Loader::new(options, &cwd, &config_path, &report).read(&Field::root(&document, &report));
-    match (project, report.diagnostics.into_inner()) {
+    let flags_text = serde_json::Value::from(options.overrides.clone()).to_string();
+    let flags_source = Arc::new(NamedSource::new("the command line", flags_text));
+    let Some(flags) = document::parse_jsonc(&flags_source, &mut diagnostics) else { return Err(diagnostics) };
+
+    let report = Report { source, diagnostics: Rc::new(RefCell::new(diagnostics)) };
+    let flags_report = Report { source: flags_source, diagnostics: report.diagnostics.clone() };
+    let loader = Loader::new(options, &cwd, &config_path, &report);
+    let project = loader.read(&Field::root(&document, &report), &Field::root(&flags, &flags_report));
+    match (project, report.diagnostics.take()) {
         (Some(project), warnings) if !warnings.has_errors() => Ok(Project { warnings, ..project }),
         (_, diagnostics) => Err(diagnostics),
     }
 }
 
-fn find_config(cwd: &Path, given: Option<&Path>) -> Result<PathBuf, Diagnostic> {
+fn find_config(cwd: &Path) -> Result<PathBuf, Diagnostic> {
     let mut candidates = CONFIG_NAMES.iter().flat_map(|name| cwd.ancestors().map(move |folder| folder.join(name)));
-    given.map(|path| files::resolve(cwd, path)).or_else(|| candidates.find(|path| path.is_file())).ok_or_else(|| {
+    candidates.find(|path| path.is_file()).ok_or_else(|| {
         let mut error = Diagnostic::error(format!(
             "There is no wrangler.jsonc, wrangler.json or wrangler.toml in {} or above it",
             cwd.display()
@@ -109,16 +129,19 @@ impl<'a> Loader<'a> {
         let mut variables = process_variables();
         if options.local_secrets {
             // Faults in these files are reported if they are read as secrets.
-            let files = SecretFiles { folder: cwd, environment: options.env.as_deref() };
+            let files = SecretFiles { folder: cwd, environment: options.env.as_deref(), named: &options.env_files };
             variables.extend(files.read_dotenv(process_variables(), &mut Diagnostics::default()));
         }
         Self { options, cwd, config_path, root: config_path.parent().unwrap_or(cwd), report, variables }
     }
 
-    fn read(&self, document: &Field) -> Option<Project> {
+    fn read(&self, document: &Field, flags: &Field) -> Option<Project> {
         let chosen = self.options.env.as_ref().or(self.variables.get("CLOUDFLARE_ENV"));
-        let environment =
-            Environment::choose(document.table()?, chosen.map(String::as_str).filter(|name| !name.is_empty()));
+        let environment = Environment::choose(
+            document.table()?,
+            flags.table()?,
+            chosen.map(String::as_str).filter(|name| !name.is_empty()),
+        );
         let name = environment.worker_name();
         let compatibility_date = settings::compatibility_date(&environment);
         let compatibility_flags = settings::compatibility_flags(&environment);
@@ -150,7 +173,7 @@ impl<'a> Loader<'a> {
 
     /// As in Wrangler, `--env` picks these files and `CLOUDFLARE_ENV` does not.
     fn secret_files(&self) -> SecretFiles<'_> {
-        SecretFiles { folder: self.root, environment: self.options.env.as_deref() }
+        SecretFiles { folder: self.root, environment: self.options.env.as_deref(), named: &self.options.env_files }
     }
 
     fn add_secrets(&self, environment: &Environment, bindings: &mut Bindings) {

@@ -20,18 +20,23 @@ pub fn process_variables() -> Variables {
 pub struct SecretFiles<'a> {
     pub folder: &'a Path,
     pub environment: Option<&'a str>,
+    /// If any, the only files that are read, as `.env` files.
+    pub named: &'a [PathBuf],
 }
 
 impl SecretFiles<'_> {
     /// The first of these that exists is the only file read.
     fn dev_vars_names(&self) -> impl Iterator<Item = String> {
-        self.environment.map(|name| format!(".dev.vars.{name}")).into_iter().chain([".dev.vars".to_owned()])
+        let names =
+            self.environment.map(|name| format!(".dev.vars.{name}")).into_iter().chain([".dev.vars".to_owned()]);
+        names.filter(|_| self.named.is_empty())
     }
 
     /// All of these are read, and later ones win.
     fn dotenv_names(&self) -> impl Iterator<Item = String> {
         let stems = [".env".to_owned()].into_iter().chain(self.environment.map(|name| format!(".env.{name}")));
-        stems.flat_map(|stem| [stem.clone(), stem + ".local"])
+        let defaults = stems.flat_map(|stem| [stem.clone(), stem + ".local"]).filter(|_| self.named.is_empty());
+        defaults.chain(self.named.iter().map(|path| path.display().to_string()))
     }
 
     pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
