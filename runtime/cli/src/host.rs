@@ -1,11 +1,11 @@
 //! Starts the threads that run a Worker. Each has a scheduler, an isolate and its share of the connections.
 
-use std::error::Error;
 use std::net::TcpListener;
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use solid_engine::shard::{Node, Scheduler};
 use solid_isolate::{Code, Isolate, StartError};
 use solid_protocol::NamespaceId;
@@ -19,12 +19,18 @@ const QUIET_GRACE: Duration = Duration::from_secs(1);
 
 enum Order {
     /// Evaluate the code, report, and switch to it if `approved` then says so.
-    Deploy { code: Arc<Code>, loaded: mpsc::Sender<Result<(), StartError>>, approved: oneshot::Receiver<()> },
+    Deploy {
+        code: Arc<Code>,
+        loaded: mpsc::Sender<Result<(), StartError>>,
+        approved: oneshot::Receiver<()>,
+    },
     Listen(TcpListener, ServeOptions),
+    Stop,
 }
 
 pub struct Host {
-    threads: Vec<(async_mpsc::UnboundedSender<Order>, JoinHandle<()>)>,
+    orders: Vec<async_mpsc::UnboundedSender<Order>>,
+    threads: Mutex<Vec<JoinHandle<()>>>,
     stopping: watch::Sender<bool>,
 }
 
@@ -37,42 +43,48 @@ impl Host {
             let (node, stopping) = (node.clone(), stopping.subscribe());
             let builder = std::thread::Builder::new().name(format!("worker-{index}")).stack_size(STACK_BYTES);
             let thread = builder.spawn(move || {
-                let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build_local(Default::default());
+                let runtime =
+                    tokio::runtime::Builder::new_current_thread().enable_all().build_local(Default::default());
                 runtime.expect("a thread can have a runtime").block_on(run_thread(node, index, received, stopping));
             })?;
             Ok((orders, thread))
         };
-        Ok(Self { threads: (0..threads).map(spawn).collect::<std::io::Result<_>>()?, stopping })
+        let (orders, threads) = (0..threads).map(spawn).collect::<std::io::Result<_>>()?;
+        Ok(Self { orders, threads: Mutex::new(threads), stopping })
     }
 
     /// Switches every thread to `code`, or none if it fails to start.
     pub fn deploy(&self, code: Code) -> Result<(), StartError> {
         let (code, (loaded, reports)) = (Arc::new(code), mpsc::channel());
-        let order = |(orders, _): &(async_mpsc::UnboundedSender<Order>, _)| {
+        let order = |orders: &async_mpsc::UnboundedSender<Order>| {
             let (approval, approved) = oneshot::channel();
             _ = orders.send(Order::Deploy { code: code.clone(), loaded: loaded.clone(), approved });
             approval
         };
-        let approvals: Vec<_> = self.threads.iter().map(order).collect();
+        let approvals: Vec<_> = self.orders.iter().map(order).collect();
         drop(loaded);
         reports.iter().take(approvals.len()).collect::<Result<(), _>>()?;
         approvals.into_iter().for_each(|approval| _ = approval.send(()));
         Ok(())
     }
 
-    pub fn listen(&self, listener: &TcpListener, options: &ServeOptions) -> Result<(), Box<dyn Error>> {
+    pub fn listen(&self, listener: &TcpListener, options: &ServeOptions) -> std::io::Result<()> {
         listener.set_nonblocking(true)?;
-        for (orders, _) in &self.threads {
+        for orders in &self.orders {
             _ = orders.send(Order::Listen(listener.try_clone()?, options.clone()));
         }
         Ok(())
     }
 
     /// Lets requests under way finish. Afterwards every commit has been submitted.
-    pub fn stop(self) {
+    pub fn stop(&self) {
         self.stopping.send_replace(true);
-        let threads: Vec<_> = self.threads.into_iter().map(|(_, thread)| thread).collect();
-        threads.into_iter().for_each(|thread| _ = thread.join());
+        self.orders.iter().for_each(|orders| _ = orders.send(Order::Stop));
+        self.threads.lock().drain(..).for_each(|thread| _ = thread.join());
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        *self.stopping.borrow()
     }
 }
 
@@ -106,6 +118,7 @@ async fn run_thread(
                 let deliver = move |request| node.call_worker(index, request);
                 servers.push(tokio::task::spawn_local(solid_server::serve(listener, options, deliver, stopped)));
             }
+            Order::Stop => break,
         }
     }
     for server in servers {

@@ -3,10 +3,16 @@
 mod code;
 mod dev;
 mod host;
+mod listen;
+mod output;
+mod stop;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
+
+use crate::output::Problem;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -15,19 +21,27 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[derive(Parser)]
 #[command(name = "solid-workerd", version)]
 enum Command {
-    /// Run the project in this folder, and reload it on each save
+    /// Run the Wrangler project in this folder, and reload it on each save
     Dev(dev::Arguments),
 }
 
 fn main() -> ExitCode {
-    let outcome = match Command::parse() {
-        Command::Dev(arguments) => dev::run(arguments),
-    };
-    outcome.map_or_else(
-        |error| {
-            eprintln!("{error}");
+    stop::exit_on_panic();
+    match run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(problem) => {
+            problem.print();
             ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+        }
+    }
+}
+
+fn run() -> Result<(), Problem> {
+    let mut arguments: Vec<OsString> = std::env::args_os().collect();
+    if arguments.get(1).is_some_and(|command| command == "dev") {
+        arguments = dev::sift_wrangler_flags(arguments)?;
+    }
+    match Command::parse_from(arguments) {
+        Command::Dev(arguments) => dev::run(arguments),
+    }
 }

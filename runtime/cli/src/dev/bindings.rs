@@ -1,0 +1,38 @@
+//! The table of what `env` holds.
+
+use wrangler_compat::{Binding, BindingKind, Manifest};
+
+use crate::output::{BOLD, DIM};
+
+const MAX_VALUE_CHARS: usize = 60;
+
+pub fn show(manifest: &Manifest) {
+    let rows: Vec<_> = manifest.bindings.iter().map(|binding| (&binding.name, describe(binding, manifest))).collect();
+    let name_width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
+    let kind_width = rows.iter().map(|(_, (kind, _))| kind.len()).max().unwrap_or(0);
+    let mut table =
+        format!("{BOLD}{}{BOLD:#} has {} bindings", manifest.name, if rows.is_empty() { "no" } else { "these" });
+    for (name, (kind, value)) in rows {
+        table += &format!("\n  env.{name:name_width$}  {DIM}{kind:kind_width$}{DIM:#}  {value}");
+    }
+    tracing::info!(target: "verbatim", "{table}");
+}
+
+fn describe<'a>(binding: &'a Binding, manifest: &Manifest) -> (&'a str, String) {
+    match &binding.kind {
+        BindingKind::Var { secret: true, .. } => ("Variable", "(hidden)".into()),
+        BindingKind::Var { value, .. } => ("Variable", shorten(value.to_string())),
+        BindingKind::DurableObject { class } => ("Durable Object", class.clone()),
+        BindingKind::Service { entrypoint, .. } => {
+            ("Service", format!("{}#{}", manifest.name, entrypoint.as_deref().unwrap_or("default")))
+        }
+        BindingKind::Unsupported { kind } => (kind, "not supported: throws when used".into()),
+    }
+}
+
+fn shorten(mut text: String) -> String {
+    if let Some((cut, _)) = text.char_indices().nth(MAX_VALUE_CHARS) {
+        text.replace_range(cut.., "…");
+    }
+    text
+}

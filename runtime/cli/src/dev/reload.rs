@@ -1,0 +1,113 @@
+//! Puts each build of the project into service. One that fails is shown, and changes nothing for the running code.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Instant, SystemTime};
+
+use solid_engine::durability::Durability;
+use wrangler_compat::{Bundle, BundleFailure, LoadOptions, Manifest, Module, Project, SourceMapper, Watch};
+
+use super::bindings;
+use super::watch::{Change, Watcher};
+use crate::host::Host;
+use crate::output::{self, DIM, Problem, Sources};
+
+pub struct Reloader {
+    options: LoadOptions,
+    host: Arc<Host>,
+    durability: Arc<Durability>,
+    sources: Sources,
+    root: PathBuf,
+    /// What the last configuration that could be read depends on, and what the last build does.
+    config_files: Vec<PathBuf>,
+    build_inputs: Watch,
+    /// As last shown, so that a save of the code does not repeat them.
+    config_warnings: String,
+    running: Option<(Manifest, Vec<Module>)>,
+}
+
+impl Reloader {
+    pub fn new(
+        options: LoadOptions,
+        host: Arc<Host>,
+        durability: Arc<Durability>,
+        sources: Sources,
+        project: &Project,
+    ) -> Self {
+        Self {
+            options,
+            host,
+            durability,
+            sources,
+            root: project.manifest.root.clone(),
+            config_files: project.watch.clone(),
+            build_inputs: Watch::default(),
+            config_warnings: project.warnings.to_string(),
+            running: None,
+        }
+    }
+
+    pub fn deploy(&mut self, manifest: Manifest, built: Result<Bundle, BundleFailure>) -> Result<(), Problem> {
+        let bundle = built.map_err(|failure| {
+            self.build_inputs = failure.watch;
+            failure.diagnostics
+        })?;
+        self.build_inputs = bundle.watch.clone();
+        output::show_warnings(&bundle.warnings);
+        let before = self.running.as_ref().map(|(manifest, _)| manifest);
+        if before.is_none_or(|before| before.bindings != manifest.bindings) {
+            bindings::show(&manifest);
+        }
+        if before.is_some_and(|before| before.dev != manifest.dev) {
+            tracing::warn!("A change of dev.ip or dev.port takes effect at the next start.");
+        }
+
+        let code = crate::code::prepare(&manifest, &bundle, &self.durability).map_err(Problem::new)?;
+        let last_good = self.sources.replace(Arc::new(SourceMapper::new(&bundle)));
+        if let Err(error) = self.host.deploy(code) {
+            let trace = self.sources.rewrite(&error.to_string());
+            self.sources.replace(last_good);
+            return Err(Problem::new(format!("The Worker failed to start. {trace}")));
+        }
+        self.running = Some((manifest, bundle.modules));
+        Ok(())
+    }
+
+    /// `build_started` is when the build that is running began to read the project.
+    pub fn follow_changes(mut self, state_folder: PathBuf, mut build_started: SystemTime) {
+        let mut watcher = Watcher::new(self.root.clone(), state_folder);
+        loop {
+            let mut watch = self.build_inputs.clone();
+            watch.files.extend(self.config_files.iter().cloned());
+            let change = watcher.wait_for_change(&watch, build_started);
+            if self.host.is_stopping() {
+                return;
+            }
+            build_started = SystemTime::now();
+            if let Err(problem) = self.reload(change) {
+                problem.log();
+                tracing::warn!("Still serving the last good code. Save again to retry.");
+            }
+        }
+    }
+
+    fn reload(&mut self, change: Change) -> Result<(), Problem> {
+        let started = Instant::now();
+        let project = wrangler_compat::load(&self.options)?;
+        if std::mem::replace(&mut self.config_warnings, project.warnings.to_string()) != self.config_warnings {
+            output::show_warnings(&project.warnings);
+        }
+        let built = wrangler_compat::bundle(&project);
+        self.config_files = project.watch;
+        // What seemed a save was the last build's own output, or was read by that build after all.
+        if let (Change::DuringBuild, Ok(bundle), Some((manifest, modules))) = (change, &built, &self.running)
+            && (manifest, modules) == (&project.manifest, &bundle.modules)
+        {
+            self.build_inputs = bundle.watch.clone();
+            return Ok(());
+        }
+        self.deploy(project.manifest, built)?;
+        tracing::info!(target: "verbatim", "Reloaded {DIM}({}ms){DIM:#}", started.elapsed().as_millis());
+        Ok(())
+    }
+}
