@@ -81,6 +81,8 @@ export class TextDecoder {
     }
     const { stream } = toDictionary(options) ?? raise(parameterError("TextDecoder", "decode", 2, "DecodeOptions"));
     const bytes = viewBytes(input);
+    // Given nothing, some of the op's decoders forget a character that is half read.
+    if (stream && bytes.length === 0) return "";
     if (!stream && !this.#fatal && this.#decoder === undefined && this.#encoding === "utf-8") {
       return decodeUtf8(bytes, this.#keepsBom);
     }

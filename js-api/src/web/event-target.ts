@@ -19,6 +19,7 @@ interface Listener {
   readonly callback: Callback;
   readonly receiver: unknown;
   readonly once: boolean;
+  passive: boolean;
   stopFollowingSignal: (() => void) | undefined;
   removed: boolean;
 }
@@ -42,7 +43,7 @@ class Registry {
     if (listeners === undefined) this.byType.set(type, (listeners = { capturing: undefined, others: new Map() }));
     const group = captures ? (listeners.capturing ??= new Map()) : listeners.others;
     if (group.has(identity)) return undefined;
-    const listener: Listener = { identity, captures, callback, receiver, once, stopFollowingSignal: undefined, removed: false };
+    const listener: Listener = { identity, captures, callback, receiver, once, passive: false, stopFollowingSignal: undefined, removed: false };
     group.set(identity, listener);
     this.onChange?.(type);
     return listener;
@@ -104,7 +105,9 @@ export class EventTarget {
     const captures = capturesWith(options);
     const receiver = !flags.set_event_target_this ? globalThis : callback === handler ? target : handler;
     const listener = registry.add(type, handler, captures, callback, receiver, once);
-    if (listener && signal) listener.stopFollowingSignal = signal.subscribe(() => registry.remove(type, handler, captures));
+    if (listener === undefined) return;
+    listener.passive = isObject(options) && !!options.passive;
+    listener.stopFollowingSignal = signal?.subscribe(() => registry.remove(type, handler, captures));
   }
 
   removeEventListener(type: string, handler: EventListener | null, options?: ListenerOptions): void {
@@ -153,10 +156,11 @@ function dispatch(target: object, event: Event, state: EventState, reportErrors:
       if (state.listenersSkipped) break;
       if (listener.removed) continue;
       if (listener.once) registry.remove(type, listener.identity, listener.captures);
+      state.passive = listener.passive;
       invoke(listener.callback, listener.receiver, event, state, reportErrors);
     }
   } finally {
-    state.dispatching = false;
+    state.dispatching = state.passive = false;
   }
   return !state.prevented;
 }
@@ -217,8 +221,10 @@ let reporting = false;
 
 /** Tells the global scope's "error" listeners, then the log unless one of them prevents it. */
 export function reportError(error: unknown): void {
+  if (arguments.length === 0) throw parameterError("ServiceWorkerGlobalScope", "reportError", 1, "Value");
   if (reporting) return logUncaught(error);
-  const [, filename, line, column] = /^ +at (?:.* \()?(?!ext:)([^ ]+):(\d+):(\d+)\)?$/m.exec(traceOf(error)) ?? [];
+  const trace = traceOf(error instanceof Error ? error : new Error());
+  const [, filename, line, column] = /^ +at (?:.* \()?(?!ext:)([^ ]+):(\d+):(\d+)\)?$/m.exec(trace) ?? [];
   const message = `Uncaught ${isObject(error) ? describeThrown(error) : String(error)}`;
   const event = new ErrorEvent("error", { message, filename, lineno: Number(line), colno: Number(column) - 1, error });
   reporting = true;

@@ -23,6 +23,8 @@ export interface EventState {
   trusted: boolean;
   dispatching: boolean;
   prevented: boolean;
+  /** The running listener has promised not to prevent the default. */
+  passive: boolean;
   propagationStopped: boolean;
   listenersSkipped: boolean;
 }
@@ -52,6 +54,7 @@ export class Event {
       trusted: false,
       dispatching: false,
       prevented: false,
+      passive: false,
       propagationStopped: false,
       listenersSkipped: false,
     };
@@ -118,7 +121,7 @@ export class Event {
   }
 
   preventDefault(): void {
-    this.#state.prevented = true;
+    this.#state.prevented ||= !this.#state.passive;
   }
 
   stopPropagation(): void {

@@ -15,13 +15,17 @@ defineInterface(WorkerGlobalScope, "WorkerGlobalScope");
 export class ServiceWorkerGlobalScope extends WorkerGlobalScope {}
 defineInterface(ServiceWorkerGlobalScope, "ServiceWorkerGlobalScope");
 
+const reported = new WeakSet<object>();
+
 /** For a promise that is still without a handler at the end of a turn. Never throws. */
 export function reportUnhandledRejection(promise: Promise<unknown>, reason: unknown): void {
+  reported.add(promise);
   const event = new PromiseRejectionEvent(INTERNAL, "unhandledrejection", reason, promise);
   if (fireEvent(globalThis, event, true)) logUncaught(reason, "Uncaught (in promise)");
 }
 
-/** For a promise that gained a handler after it was reported. */
+/** For a promise that gained a handler after it was rejected. */
 export function reportRejectionHandled(promise: Promise<unknown>): void {
+  if (!reported.delete(promise)) return;
   fireEvent(globalThis, new PromiseRejectionEvent(INTERNAL, "rejectionhandled", undefined, promise), true);
 }

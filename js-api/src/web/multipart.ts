@@ -91,7 +91,9 @@ function parseDisposition(header: string | undefined): { name: string; filename:
 
 export function parseMultipart(bytes: Bytes, boundary: string): Pair<FormValue>[] {
   const delimiter = encodeUtf8(`\n--${boundary}`);
-  let at = find(bytes, delimiter.subarray(1), 0) + delimiter.length - 1;
+  // Only line starts are tried, which keeps the search linear whatever the boundary.
+  const opensBody = delimiter.subarray(1).every((byte, index) => bytes[index] === byte);
+  let at = (opensBody ? -1 : find(bytes, delimiter, 0)) + delimiter.length;
   if (at >= bytes.length) throw new TypeError("No initial boundary string (or you have a truncated message).");
   const pairs: Pair<FormValue>[] = [];
   while (bytes[at] !== DASH || bytes[at + 1] !== DASH) {

@@ -9,7 +9,7 @@ import type { Kind, Payload } from "../core/protocol.ts";
 import { runStartupSteps } from "../core/startup.ts";
 import type { Wakeup } from "../core/wakeups.ts";
 import { Instance } from "../objects/instance.ts";
-import { reportUnhandledRejection } from "../web/index.ts";
+import { reportRejectionHandled, reportUnhandledRejection } from "../web/index.ts";
 import { fillEnv, fillExports } from "./bindings.ts";
 import { serveEntrypoint } from "./entrypoint.ts";
 import { moduleExports, resolveModule } from "./modules.ts";
@@ -120,6 +120,11 @@ const hooks = {
     if (frame?.context?.ended && frame.context.isObject) return;
     enterFrame(frame ?? GLOBAL_FRAME);
     reportUnhandledRejection(promise, reason);
+  },
+
+  rejectionHandled(promise: Promise<unknown>, frame: Frame | undefined): void {
+    enterFrame(frame ?? GLOBAL_FRAME);
+    reportRejectionHandled(promise);
   },
 };
 

@@ -66,7 +66,8 @@ export class ReadableStreamBYOBRequest {
       throw new TypeError("The view byte length must be more than zero while the stream is open.");
     }
     if (!isOpen && view.byteLength > 0) throw new TypeError("The view byte length must be zero after the stream is closed.");
-    if ((buffer as ArrayBuffer).detached) throw new TypeError("The underlying ArrayBuffer has been detached.");
+    if (!(buffer instanceof ArrayBuffer)) throw new TypeError(UNDETACHABLE);
+    if (buffer.detached) throw new TypeError("The underlying ArrayBuffer has been detached.");
     if (this.#filling !== undefined) {
       if (isOpen && offset !== this.#offset) throw new RangeError("The given view has an invalid byte offset.");
       if (buffer.byteLength !== this.#bufferBytes) throw new RangeError("The underlying ArrayBuffer is not the correct length.");

@@ -2,6 +2,7 @@
 import type { Context } from "../../core/context.ts";
 import { currentFrame } from "../../core/frame.ts";
 import type { Bytes } from "../bytes.ts";
+import { cancellationError } from "../runtime-error.ts";
 import { Queue } from "./queue.ts";
 import { type ReadRequest, Source, type SourceAlgorithms } from "./source.ts";
 
@@ -205,6 +206,11 @@ export class NativeSource extends ByteSource {
     this.assertUsable();
     if (!this.hasWaitingReads) return super.read(request);
     request.reject(new TypeError("This ReadableStream only supports a single pending read request at a time."));
+  }
+
+  override cancel(reason: unknown): Promise<void> {
+    if (this.hasWaitingReads && !this.reads.first?.borrows) this.rejectReads(cancellationError(reason));
+    return super.cancel(reason);
   }
 
   override push(bytes: Bytes): void {

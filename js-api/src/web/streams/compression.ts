@@ -4,7 +4,7 @@ import { constructorParameterError, defineInterface, INTERNAL } from "../../core
 import { declareOps } from "../../core/ops.ts";
 import type { Bytes } from "../bytes.ts";
 import { NativeSource } from "./byte-source.ts";
-import { cancellationError } from "./identity-ends.ts";
+import { cancellationError } from "../runtime-error.ts";
 import { NativeSink } from "./sink.ts";
 import { type Ends, TransformStream } from "./transform.ts";
 

@@ -1,13 +1,9 @@
 // A pipe of bytes with no buffer: each write finishes when the reader has taken all of it.
 import { currentContext } from "../../core/context.ts";
-import { asThrownByRuntime } from "../runtime-error.ts";
+import { asThrownByRuntime, cancellationError } from "../runtime-error.ts";
 import { NativeSource } from "./byte-source.ts";
 import { NativeSink } from "./sink.ts";
 import type { Ends } from "./transform.ts";
-
-export function cancellationError(reason: unknown): unknown {
-  return reason === undefined ? new Error("Stream was cancelled.") : asThrownByRuntime(reason);
-}
 
 export function identityEnds(highWaterMarkBytes?: number, fixedLength?: number): Ends {
   currentContext();
@@ -47,7 +43,7 @@ export function identityEnds(highWaterMarkBytes?: number, fixedLength?: number):
       interrupt(reason) {
         const cutsWrite = source.queuedBytes > 0;
         waitingWrite?.reject(reason);
-        source.fail(cutsWrite ? new Error("Network connection lost.") : cancellationError(reason));
+        source.fail(cutsWrite ? new Error("Network connection lost.") : asThrownByRuntime(reason));
       },
     },
     highWaterMarkBytes,

@@ -1,10 +1,10 @@
 // `pipeTo`. As in workerd, the next chunk is read only when the last has been written.
 import { parameterError, raise, toDictionary } from "../../core/conversions.ts";
+import { currentFrame, runInFrame } from "../../core/frame.ts";
 import { abortableOf } from "../abortable.ts";
 import { defer } from "../timers.ts";
-import { ignore } from "./promises.ts";
 import { isByteChunk, LOCKED_TO_WRITER, NativeSink, type Sink, WriteLock } from "./sink.ts";
-import { LOCKED_TO_READER, ReadLock, type ReadRequest, type Source } from "./source.ts";
+import { LOCKED_TO_READER, ReadLock, type ReadResult, type Source } from "./source.ts";
 
 export interface PipeOptions {
   preventAbort?: boolean;
@@ -27,8 +27,14 @@ export function pipe(source: Source, sink: Sink, options: PipeOptions | undefine
   const outcome = Promise.withResolvers<void>();
   const isNative = sink instanceof NativeSink;
   let lastWrite: Promise<void> | undefined;
+  let reading = false;
   let stopped = false;
   source.disturbed = true;
+
+  function unlock(): void {
+    writer.release();
+    reader.release();
+  }
 
   /** Runs `cleanUp` after any write under way, then unlocks both streams and settles the pipe. */
   function stop(cleanUp: () => unknown, failure?: { error: unknown }): void {
@@ -36,12 +42,15 @@ export function pipe(source: Source, sink: Sink, options: PipeOptions | undefine
     stopped = true;
     unsubscribe?.();
     const finish = (failed: typeof failure): void => {
-      writer.release();
-      reader.release();
+      unlock();
       if (failed) outcome.reject(failed.error);
       else outcome.resolve();
     };
-    const run = async (): Promise<unknown> => cleanUp();
+    const run = async (): Promise<unknown> => {
+      const cleaned = cleanUp();
+      if (failure) unlock();
+      return cleaned;
+    };
     (lastWrite === undefined ? run() : lastWrite.then(run, run)).then(
       () => finish(failure),
       (error: unknown) => finish({ error }),
@@ -58,41 +67,42 @@ export function pipe(source: Source, sink: Sink, options: PipeOptions | undefine
   }
 
   function stopIfEnded(): void {
-    if (source.state === "errored") {
+    if (signal?.aborted) {
+      stopBoth(signal.reason);
+    } else if (source.state === "errored") {
       stop(() => abortSink(source.error), source);
     } else if (sink.state === "errored" || sink.state === "erroring") {
       stop(() => cancelSource(sink.error), sink);
-    } else if (source.state === "closed") {
+    } else if (source.state === "closed" && !reading) {
       stop(() => preventClose || (sink.closing && sink.state !== "errored") || sink.close());
-    } else if (sink.closing) {
+    } else if (sink.state === "closed") {
       const error = new TypeError("This destination writable stream is closed.");
       stop(() => cancelSource(error), { error });
     }
   }
 
-  const request: ReadRequest = {
-    borrows: isNative,
-    reject: ignore,
-    resolve({ value, done }) {
-      if (done || stopped) return;
-      if (isNative && !isByteChunk(value)) {
-        return stopBoth(new TypeError("This WritableStream only supports writing byte types."));
-      }
-      // Deferred, so that the sink's code never runs inside the source's `enqueue`.
-      lastWrite = Promise.resolve().then(() => sink.write(value));
-      lastWrite.then(readNext, (error: unknown) => stop(() => cancelSource(error), { error }));
-    },
-  };
+  function write({ value, done }: ReadResult): void {
+    reading = false;
+    if (done || stopped || signal?.aborted) return stopIfEnded();
+    if (isNative && !isByteChunk(value)) return stopBoth(new TypeError("This WritableStream only supports writing byte types."));
+    lastWrite = sink.write(value);
+    lastWrite.then(readNext, (error: unknown) => stop(() => cancelSource(error), { error }));
+  }
 
   function readNext(): void {
     lastWrite = undefined;
     stopIfEnded();
-    if (!stopped) source.read(request);
+    if (stopped || sink.closing) return;
+    reading = true;
+    reader.read(undefined, undefined, isNative).then(write, stopIfEnded);
   }
 
-  const unsubscribe = signal?.subscribe(stopBoth);
-  reader.onSettled = writer.onSettled = () => defer(stopIfEnded);
-  if (signal?.aborted) stopBoth(signal.reason);
-  else readNext();
+  // Either stream may be shared with another request, but the pipe runs for the one that began it.
+  const frame = currentFrame();
+  const checkSoon = (): void => runInFrame(frame, () => defer(stopIfEnded));
+  const unsubscribe = signal?.subscribe(checkSoon);
+  reader.onSettled = checkSoon;
+  writer.onSettled = () => runInFrame(frame, stopIfEnded);
+  readNext();
   return outcome.promise;
 }

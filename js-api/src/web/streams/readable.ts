@@ -56,7 +56,11 @@ function sourceFrom(given: UnderlyingSource<never> | undefined, strategy: Queuin
     throw new TypeError(`"${kind}" is not a valid type of ReadableStream.`);
   }
   source.expectedLength = expectedLength;
-  return source.start(attempt(start, controller));
+  return source.start(start && attempt(start, controller));
+}
+
+function notAResult(): TypeError {
+  return new TypeError("Callback returned incorrect type; expected 'Promise'");
 }
 
 function iteratorSource(iterable: unknown): Source {
@@ -69,15 +73,19 @@ function iteratorSource(iterable: unknown): Source {
     {
       async pull() {
         const result = await iterator.next();
-        if (!isObject(result)) throw new TypeError("AsyncGenerator's next() method must return an object.");
+        if (!isObject(result)) throw notAResult();
         if (result.done) source.close();
         else source.enqueue(await result.value);
       },
-      cancel: (reason) => iterator.return?.(reason),
+      async cancel(reason) {
+        if (iterator.return === undefined || iterator.return === null) return;
+        const result: unknown = await iterator.return(reason);
+        if (!isObject(result)) throw notAResult();
+      },
     },
     0,
   );
-  return source.start(Promise.resolve());
+  return source.start();
 }
 
 export let isReadableStream: (value: unknown) => value is ReadableStream;

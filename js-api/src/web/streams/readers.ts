@@ -104,7 +104,7 @@ export class ReadableStreamBYOBReader {
 defineInterface(ReadableStreamBYOBReader, "ReadableStreamBYOBReader");
 
 function dropFinalView(result: ReadResult): ReadResult {
-  return result.done && !flags.internal_stream_byob_return_view ? { value: undefined, done: true } : result;
+  return result.done && !flags.internal_stream_byob_return_view ? ({ done: true } as ReadResult) : result;
 }
 
 export class ReadableStreamAsyncIterator {

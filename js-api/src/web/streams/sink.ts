@@ -108,7 +108,7 @@ export class Sink {
       this.#abortedFor ??= { reason };
       if (this.#signal) abortSignal(this.#signal, reason);
     }
-    if (this.#ended) return Promise.resolve();
+    if (this.#ended) return this.#abort?.done.promise ?? Promise.resolve();
     const { done } = (this.#abort ??= { done: Promise.withResolvers(), reason, wasErroring: this.state === "erroring" });
     this.fail(reason);
     return done.promise;
@@ -120,6 +120,13 @@ export class Sink {
     this.error = error;
     this.lock?.ready.reject(error);
     this.#advance();
+  }
+
+  dropWrites(error: unknown): void {
+    for (const { size, done } of this.#writes.takeAll()) {
+      this.#queuedSize -= size;
+      done.reject(error);
+    }
   }
 
   get #ended(): boolean {
@@ -179,7 +186,7 @@ export class Sink {
     const { abort } = this.#algorithms;
     this.state = "errored";
     this.#algorithms = {};
-    for (const { done } of this.#writes.takeAll()) done.reject(this.error);
+    this.dropWrites(this.error);
     const finish = (): void => {
       this.#close?.reject(this.error);
       this.lock?.settle();
@@ -207,6 +214,7 @@ export interface NativeSinkAlgorithms extends SinkAlgorithms<Bytes> {
 export class NativeSink extends Sink {
   readonly #context: Context | undefined = currentFrame().context;
   readonly #interrupt: NativeSinkAlgorithms["interrupt"];
+  #closed: Promise<void> | undefined;
 
   /** Without `highWaterMarkBytes` it never reports backpressure. */
   constructor(algorithms: NativeSinkAlgorithms, highWaterMarkBytes?: number) {
@@ -232,6 +240,10 @@ export class NativeSink extends Sink {
     }
     const bytes = isBufferSource(chunk) ? copyBytes(chunk) : encodeUtf8(chunk as string);
     return bytes.length === 0 ? Promise.resolve() : super.write(bytes);
+  }
+
+  override close(): Promise<void> {
+    return (this.#closed ??= super.close());
   }
 
   override abort(reason: unknown): Promise<void> {
@@ -265,6 +277,8 @@ export class WriteLock {
     this.sink.lock = undefined;
     this.ready.reject(error);
     this.closed.reject(error);
+    // workerd departs from the standard here: writes to Workers code that have not begun are lost.
+    if (!(this.sink instanceof NativeSink)) this.sink.dropWrites(error);
   }
 
   showBackpressure(): void {

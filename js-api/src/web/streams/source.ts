@@ -71,7 +71,8 @@ export abstract class Source {
 
   /** Lets pulling begin: at once, or when `started` is fulfilled. */
   start(started?: Promise<unknown>): this {
-    if (started === undefined) this.#pulling = false;
+    this.#pulling = started !== undefined;
+    if (started === undefined) this.#pullIfWanted();
     else this.#pullAfter(started, true);
     return this;
   }
@@ -81,7 +82,8 @@ export abstract class Source {
     if (this.state === "errored") return request.reject(this.error);
     if (this.state === "closed") return this.endRead(request, false);
     this.reads.push(request);
-    this.advance();
+    // Unlike the standard, workerd does not top the queue up after a read that the queue could answer.
+    this.advance(false);
   }
 
   close(): void {
@@ -126,10 +128,10 @@ export abstract class Source {
   }
 
   /** To be called after each change to the queue or to the waiting reads. */
-  protected advance(): void {
+  protected advance(mayReadAhead = true): void {
     this.serveReads();
     if (this.closing && this.isEmpty && this.state === "readable") this.#finish();
-    else this.#pullIfWanted();
+    else if (mayReadAhead || this.hasWaitingReads) this.#pullIfWanted();
   }
 
   #finish(): void {

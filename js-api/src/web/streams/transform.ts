@@ -103,7 +103,8 @@ export class Transformation implements Ends {
 
   #write(step: (chunk: unknown) => unknown, chunk: unknown): Promise<unknown> {
     const run = (): Promise<unknown> => {
-      if (this.sink.state === "erroring") throw this.sink.error;
+      // After a cancel, workerd lets the write go on, to fail when it enqueues.
+      if (this.sink.state === "erroring" && this.source.state !== "closed") throw this.sink.error;
       return attempt(step, chunk).catch((error: unknown) => {
         this.fail(error);
         throw error;

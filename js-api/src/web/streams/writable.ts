@@ -34,7 +34,7 @@ function sinkFrom(given: UnderlyingSink | undefined, strategy: QueuingStrategy |
   }
   const sink = new Sink({ write: write && ((chunk) => write(chunk, controller)), close, abort }, highWaterMark, measure);
   const controller = new WritableStreamDefaultController(INTERNAL, sink);
-  return sink.start(attempt(start, controller));
+  return sink.start(start && attempt(start, controller));
 }
 
 export let isWritableStream: (value: unknown) => value is WritableStream;
