@@ -177,10 +177,12 @@ function fromOptions(init: Readonly<Record<string, unknown>>): ResponseState {
 }
 
 function setResponseBody(state: ResponseState, body: unknown): void {
+  const { lines } = state;
   setBody(state, body);
   if (!isNullBodyStatus(state.status)) return;
   if (!state.buffered || (state.source!.take() as Content).length > 0) throw unexpectedBody();
   state.source = undefined;
+  state.lines = lines;
 }
 
 function unexpectedBody(): TypeError {

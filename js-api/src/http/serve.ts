@@ -6,7 +6,8 @@ import { flags } from "../core/flags.ts";
 import { logUncaught, traceOf } from "../core/log.ts";
 import type { Message, Port } from "../core/port.ts";
 import { FailureFlag } from "../core/protocol.ts";
-import { isContent } from "../transport/chunks.ts";
+import type { BodySource } from "../transport/body-source.ts";
+import { type Input, isContent } from "../transport/chunks.ts";
 import type { PumpObserver } from "../transport/port-writer.ts";
 import { abortSignal, createSignal } from "../web/abort.ts";
 import { DOMException } from "../web/dom-exception.ts";
@@ -38,6 +39,16 @@ export function serveRequest(message: Message, handler: (request: Request) => un
 
 function isThenable(value: unknown): value is PromiseLike<unknown> {
   return isObject(value) && typeof (value as PromiseLike<unknown>).then === "function";
+}
+
+/** As in workerd, a locked body fails after the status and the headers have gone. */
+function takeBody(source: BodySource): Input {
+  try {
+    return source.take(true);
+  } catch (error) {
+    if (!source.locked) throw error;
+    return { lengthBytes: undefined, read: () => Promise.reject(error), cancel() {} };
+  }
 }
 
 class Exchange implements PumpObserver {
@@ -75,7 +86,7 @@ class Exchange implements PumpObserver {
       }
       if (!this.#reply.open) return;
       assertUnused(response);
-      const body = response.source?.take(true);
+      const body = response.source && takeBody(response.source);
       this.#reply.finish(writeResponse(response, body, this));
       if (body === undefined || isContent(body)) this.ended();
     } catch (thrown) {

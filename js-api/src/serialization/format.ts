@@ -45,6 +45,8 @@ export const enum Tag {
 
 /** What follows `Tag.Host`. */
 export const enum HostTag {
+  WritableStream = 2,
+  ReadableStream = 3,
   Headers = 4,
   Request = 5,
   Response = 6,

@@ -3,12 +3,15 @@ import { fromFailure, toFailure } from "../core/failure.ts";
 import { type Message, outgoing, Port } from "../core/port.ts";
 import { Kind } from "../core/protocol.ts";
 import { defineExternal } from "../rpc/externals.ts";
+import { HostTag } from "../serialization/format.ts";
+import { defineHostType } from "../serialization/host-types.ts";
+import { dataCloneError } from "../serialization/intrinsics.ts";
 import {
   isReadableStream,
   isWritableStream,
   NativeSink,
-  type ReadableStream,
-  type WritableStream,
+  ReadableStream,
+  WritableStream,
   writableOf,
 } from "../web/streams/index.ts";
 import { BodySource } from "./body-source.ts";
@@ -23,6 +26,13 @@ type PackedReadable = [port: number, lengthBytes: number | undefined];
 
 defineExternal({ matches: isReadableStream, pack: packReadable, unpack: unpackReadable });
 defineExternal({ matches: isWritableStream, pack: packWritable, unpack: unpackWritable });
+
+for (const [tag, type] of [[HostTag.ReadableStream, ReadableStream], [HostTag.WritableStream, WritableStream]] as const) {
+  const refuse = (): never => {
+    throw dataCloneError(`${type.name} can only be serialized for RPC.`);
+  };
+  defineHostType<object>({ tag, prototype: type.prototype, write: refuse, read: refuse });
+}
 
 function packReadable(stream: ReadableStream, ports: Port[]): PackedReadable {
   const chunks = toChunks(BodySource.ofStream(stream).take(true));

@@ -46,7 +46,8 @@ pub struct Writer(Message);
 impl Writer {
     /// A client's request. `url` is given in pieces, to be joined.
     pub fn request(method: &str, url: &[&str], client_accept_encoding: &str, body: Body, reply: Port) -> Self {
-        let mut message = Message { code: FROM_CLIENT, head: String::with_capacity(512), ..Message::new(Kind::Request) };
+        let mut message =
+            Message { code: FROM_CLIENT, head: String::with_capacity(512), ..Message::new(Kind::Request) };
         message.head.extend([method, "\n"]);
         message.head.extend(url.iter().copied());
         message.head.extend(["\n=", client_accept_encoding, "\n"]);

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hyper::ext::ReasonPhrase;
-use hyper::header::{CONTENT_LENGTH, HOST};
+use hyper::header::{CONTENT_LENGTH, HOST, HeaderValue, TRANSFER_ENCODING};
 use hyper::http::uri::Scheme;
 use hyper::{HeaderMap, Method, Request};
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
@@ -76,14 +76,13 @@ fn to_request(method: &str, url: &str, mut headers: HeaderMap, body: Body) -> Re
     headers.remove(HOST);
     // A server behind Cloudflare refuses a request that brings this header.
     headers.remove(headers::CLIENT_IP);
-    let is_empty = match &body {
-        Body::Whole(Payload::None) => !matches!(method, "GET" | "HEAD"),
-        Body::Whole(payload) => payload.as_bytes().is_empty(),
-        Body::Stream { .. } => false,
+    // Left to itself, hyper would not announce an empty body, and would drop a GET's stream.
+    match &body {
+        Body::Whole(Payload::None) if matches!(method, "GET" | "HEAD") => None,
+        Body::Whole(payload) => headers.insert(CONTENT_LENGTH, payload.as_bytes().len().into()),
+        Body::Stream { length_bytes: Some(length), .. } => headers.insert(CONTENT_LENGTH, (*length).into()),
+        Body::Stream { .. } => headers.insert(TRANSFER_ENCODING, HeaderValue::from_static("chunked")),
     };
-    if is_empty {
-        headers.insert(CONTENT_LENGTH, 0.into());
-    }
     let mut request = Request::new(body.into());
     *request.method_mut() = Method::from_bytes(method.as_bytes()).map_err(Failure::error)?;
     *request.uri_mut() =

@@ -1,7 +1,7 @@
 //! A client's request, as Workers code expects to find it.
 
 use hyper::body::Incoming;
-use hyper::header::{ACCEPT_ENCODING, CONTENT_LENGTH, HOST, TRANSFER_ENCODING};
+use hyper::header::{ACCEPT_ENCODING, CONTENT_LENGTH, HOST, TRANSFER_ENCODING, UPGRADE};
 use hyper::http::request::Parts;
 use hyper::{Method, StatusCode};
 use solid_protocol::http::{Body, Writer};
@@ -50,7 +50,13 @@ pub async fn to_message(
     let mut writer = Writer::request(parts.method.as_str(), url, sender.accept_encoding, body, reply);
     let keeps_ip = sender.may_name_own_ip && parts.headers.contains_key(CLIENT_IP);
     for (name, value) in &parts.headers {
-        if name != ACCEPT_ENCODING && (keeps_ip || name.as_str() != CLIENT_IP) {
+        let is_passed_on = match name.as_str() {
+            "accept-encoding" | "keep-alive" => false,
+            "connection" => parts.headers.contains_key(UPGRADE),
+            CLIENT_IP => keeps_ip,
+            _ => true,
+        };
+        if is_passed_on {
             headers::write(&mut writer, name, value);
         }
     }
