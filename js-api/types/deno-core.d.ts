@@ -7,6 +7,8 @@ declare module "ext:core/mod.js" {
     encode(text: string): Uint8Array<ArrayBuffer>;
     decode(bytes: Uint8Array): string;
     isAnyArrayBuffer(value: unknown): value is ArrayBufferLike;
+    isArgumentsObject(value: unknown): boolean;
+    isArrayBuffer(value: unknown): value is ArrayBuffer;
     isDate(value: unknown): value is Date;
     isNativeError(value: unknown): value is Error;
     isPromise(value: unknown): value is Promise<unknown>;

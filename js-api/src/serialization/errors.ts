@@ -98,7 +98,7 @@ export function readHostError(reader: ValueReader, id: number): Error {
   const message = reader.value();
   if (typeof message !== "string") throw dataCloneError("Deserialization failed: error message is not a string");
   const error = reader.remember((HOST_CLASSES[number - 1]?.[1] ?? Error)(message), id);
-  if (number === 0) createProperty(error, "name", name, false);
+  if (number === 0) createProperty(error, "name", name);
   for (const [key, value] of Object.entries(reader.value() ?? {})) {
     if (key !== "stack" || reader.keepsStacks) createProperty(error, key, value);
   }

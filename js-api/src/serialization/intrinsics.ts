@@ -1,5 +1,6 @@
 // The engine's own view of standard objects, which a subclass or a patched prototype cannot change.
 import { declareOps } from "../core/ops.ts";
+import { DOMException } from "../web/dom-exception.ts";
 
 /** In the order of `op_value_kind`. */
 export const enum ValueKind {
@@ -70,6 +71,13 @@ export function createProperty(target: object, key: PropertyKey, value: unknown,
 }
 
 export function dataCloneError(message: string): Error {
-  const type = Reflect.get(globalThis, "DOMException") as new (message: string, name: string) => Error;
-  return new type(message, "DataCloneError");
+  return new DOMException(message, "DataCloneError");
+}
+
+export function refusal(value: object | symbol): Error {
+  return dataCloneError(
+    ops.op_clone_refusal(value) ??
+      `Could not serialize object of type "${ops.op_constructor_name(value as object)}". ` +
+        "This type does not support serialization.",
+  );
 }

@@ -4,8 +4,12 @@ import { write } from "./codec.ts";
 import { dataCloneError, ops, ValueKind } from "./intrinsics.ts";
 import { ValueReader } from "./value-reader.ts";
 
-export function structuredClone(value: unknown, options: { transfer?: Iterable<unknown> } | null = null): unknown {
-  if (arguments.length === 0) throw parameterError("ServiceWorkerGlobalScope", "structuredClone", 1, "Value");
+const NOT_TRANSFERABLE = "Object is not transferable.";
+
+export function structuredClone(...values: [value: unknown, options?: { transfer?: unknown } | null]): unknown {
+  if (values.length < 1) throw parameterError("ServiceWorkerGlobalScope", "structuredClone", 1, "Value");
+  const value = values[0];
+  const options = values[1] ?? null;
   if (options !== null && !isObject(options)) {
     throw parameterError("ServiceWorkerGlobalScope", "structuredClone", 2, "StructuredCloneOptions");
   }
@@ -34,15 +38,17 @@ function buffersToTransfer(transfer: unknown): Set<ArrayBuffer> {
   return new Set(
     transfer.map((item: unknown) => {
       const buffer = ArrayBuffer.isView(item) ? item.buffer : item;
-      const kind = isObject(buffer) ? ops.op_value_kind(buffer) : ValueKind.Other;
-      if (kind === ValueKind.ArrayBuffer) return buffer as ArrayBuffer;
-      throw ArrayBuffer.isView(item)
-        ? dataCloneError("Object is not transferable.")
-        : new TypeError("Object is not transferable");
+      if (!isObject(buffer)) throw new TypeError("Object is not transferable");
+      if (ops.op_value_kind(buffer) !== ValueKind.ArrayBuffer) throw dataCloneError(NOT_TRANSFERABLE);
+      return buffer as ArrayBuffer;
     }),
   );
 }
 
 function move(buffer: ArrayBuffer): ArrayBuffer {
-  return buffer.detached ? new ArrayBuffer(0) : buffer.transfer();
+  try {
+    return buffer.detached ? new ArrayBuffer(0) : buffer.transfer();
+  } catch {
+    throw dataCloneError(NOT_TRANSFERABLE);
+  }
 }

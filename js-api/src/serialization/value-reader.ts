@@ -173,7 +173,8 @@ export class ValueReader extends ByteReader {
     if (!this.#reached(Tag.View)) return object;
     const kind = ops.op_value_kind(object);
     const name = VIEW_NAMES.get(this.varint());
-    if (name === undefined || (kind !== ValueKind.ArrayBuffer && kind !== ValueKind.SharedArrayBuffer)) throw malformed();
+    if (name === undefined || (kind !== ValueKind.ArrayBuffer && kind !== ValueKind.SharedArrayBuffer))
+      throw malformed();
     const type: ViewType = Reflect.get(globalThis, name);
     const byteOffset = this.varint();
     const length = this.varint() / (type.BYTES_PER_ELEMENT ?? 1);

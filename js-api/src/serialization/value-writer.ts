@@ -7,7 +7,7 @@ import { writeHostError, writeV8Error } from "./errors.ts";
 import { HostTag, MAX_DEPTH, REGEXP_FLAGS, Tag, VIEW_TAGS } from "./format.ts";
 import { hostTypeOf } from "./host-types.ts";
 import * as intrinsic from "./intrinsics.ts";
-import { dataCloneError, ops, ValueKind } from "./intrinsics.ts";
+import { dataCloneError, ops, refusal, ValueKind } from "./intrinsics.ts";
 
 const { getPrototypeOf, hasOwn, keys: ownKeys, prototype: objectPrototype } = Object;
 const { isArray } = Array;
@@ -80,8 +80,11 @@ export class ValueWriter extends ByteWriter {
   }
 
   #object(object: object): void {
+    const keys = ownKeys(object);
+    // The one exotic object with a plain prototype.
+    if (keys.length > 0 && keys[0] === "0" && core.isArgumentsObject(object)) throw refusal(object);
     this.byte(Tag.Object);
-    this.tagged(Tag.EndObject, this.#properties(object, ownKeys(object)));
+    this.tagged(Tag.EndObject, this.#properties(object, keys));
   }
 
   /** Returns how many were written: a getter may delete later ones. */
@@ -235,12 +238,4 @@ function isArrayIndex(key: string): boolean {
   if (!(first >= 0x30 && first <= 0x39)) return false;
   const index = Number(key) >>> 0;
   return index <= MAX_ARRAY_INDEX && String(index) === key;
-}
-
-function refusal(value: object | symbol): Error {
-  return dataCloneError(
-    ops.op_clone_refusal(value) ??
-      `Could not serialize object of type "${ops.op_constructor_name(value as object)}". ` +
-        "This type does not support serialization.",
-  );
 }
