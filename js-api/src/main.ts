@@ -4,3 +4,4 @@ import "./serialization/index.ts";
 import "./http/index.ts";
 import "./worker/hooks.ts";
 import "./worker/cloudflare-workers.ts";
+import "./crypto/index.ts";

@@ -72,3 +72,10 @@ export function defineReadonly(target: object, values: Readonly<Record<string, u
     Object.defineProperty(target, name, { value: values[name], enumerable: true, configurable: true });
   }
 }
+
+export function illegalInvocation(): TypeError {
+  return new TypeError(
+    "Illegal invocation: function called with incorrect `this` reference. See " +
+      "https://developers.cloudflare.com/workers/observability/errors/#illegal-invocation-errors for details.",
+  );
+}

@@ -14,6 +14,7 @@ const UNSUPPORTED: readonly (readonly [flag: Flag, when: boolean])[] = [
   ["capture_async_api_throws", false],
   ["dont_substitute_null_on_type_error", false],
   ["python_workers", true],
+  ["webcrypto_modern_algorithms", true],
   ["webgpu", true],
   ["rtti_api", true],
   ["unsafe_module", true],

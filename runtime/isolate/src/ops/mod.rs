@@ -1,5 +1,6 @@
 //! The ops: js-api's way into Rust. They are synchronous and thin, and Workers code cannot reach them.
 
+mod crypto;
 mod ids;
 mod lifecycle;
 mod log;
@@ -18,6 +19,7 @@ use solid_engine::shard::Shard;
 /// Not part of the snapshot, so that the build script does not have to compile them.
 pub fn extension() -> Extension {
     let ops = [
+        crypto::OPS,
         ids::OPS,
         lifecycle::OPS,
         log::OPS,
