@@ -1,6 +1,6 @@
 //! The functions of js-api that Rust calls, and the V8 callbacks that lead to them.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use crate::payload::string;
@@ -12,6 +12,8 @@ macro_rules! hooks {
             $(pub $field: v8::Global<v8::Function>,)*
             /// Promises that were rejected without a handler in this turn, each with the frame that rejected it.
             rejections: RefCell<Vec<(v8::Global<v8::Promise>, v8::Global<v8::Value>)>>,
+            /// Once one has been reported, promises that gain a handler late are listed there too.
+            has_reported: Cell<bool>,
         }
 
         impl Hooks {
@@ -20,7 +22,7 @@ macro_rules! hooks {
                     let value = hooks.get(scope, string(scope, name).into())?;
                     Some(v8::Global::new(scope, value.try_cast::<v8::Function>().ok()?))
                 };
-                Some(Self { $($field: function($name)?,)* rejections: RefCell::default() })
+                Some(Self { $($field: function($name)?,)* rejections: RefCell::default(), has_reported: Cell::new(false) })
             }
         }
     };
@@ -34,6 +36,7 @@ hooks! {
     format_stack: "formatStack",
     describe: "describe",
     unhandled_rejection: "unhandledRejection",
+    rejection_handled: "rejectionHandled",
     uncaught: "uncaught",
     request: "request",
     start: "start",
@@ -76,7 +79,10 @@ impl Hooks {
                 let promise = v8::Local::new(scope, promise);
                 if !promise.has_handler() {
                     let arguments = [promise.into(), promise.result(scope), v8::Local::new(scope, frame)];
+                    self.has_reported.set(true);
                     call(scope, &self.unhandled_rejection, &arguments);
+                } else if self.has_reported.get() {
+                    call(scope, &self.rejection_handled, &[promise.into(), v8::Local::new(scope, frame)]);
                 }
             }
         }
@@ -93,11 +99,16 @@ pub fn call<'s>(
 }
 
 extern "C" fn note_rejection(message: v8::PromiseRejectMessage) {
-    if message.get_event() != v8::PromiseRejectEvent::PromiseRejectWithNoHandler {
-        return;
-    }
+    let is_late_handler = match message.get_event() {
+        v8::PromiseRejectEvent::PromiseRejectWithNoHandler => false,
+        v8::PromiseRejectEvent::PromiseHandlerAddedAfterReject => true,
+        _ => return,
+    };
     // SAFETY: V8 calls this on the isolate's thread, inside the promise's context.
     v8::callback_scope!(unsafe scope, &message);
+    if is_late_handler && !Hooks::of(scope).has_reported.get() {
+        return;
+    }
     let frame = scope.get_continuation_preserved_embedder_data();
     let rejection = (v8::Global::new(scope, message.get_promise()), v8::Global::new(scope, frame));
     Hooks::of(scope).rejections.borrow_mut().push(rejection);

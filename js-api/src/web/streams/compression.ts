@@ -1,44 +1,68 @@
-// `CompressionStream` and `DecompressionStream`. As in workerd, a write never waits for the reader.
+// `CompressionStream` and `DecompressionStream`. As in workerd, a write does not wait for the reader, unless so much
+// is unread that a Worker on Cloudflare would have run out of memory.
 import { currentContext } from "../../core/context.ts";
 import { constructorParameterError, defineInterface, INTERNAL } from "../../core/conversions.ts";
+import { flags } from "../../core/flags.ts";
 import { declareOps } from "../../core/ops.ts";
 import type { Bytes } from "../bytes.ts";
-import { NativeSource } from "./byte-source.ts";
 import { cancellationError } from "../runtime-error.ts";
+import { NativeSource } from "./byte-source.ts";
 import { NativeSink } from "./sink.ts";
 import { type Ends, TransformStream } from "./transform.ts";
 
 const ops = declareOps<{
-  op_compression_new(format: string, decompresses: boolean): object;
-  op_compression_write(codec: object, input: Bytes): Bytes;
-  op_compression_finish(codec: object, reportErrors: boolean): Bytes;
+  op_codec_new(format: string, decodes: boolean): object;
+  op_codec_step(codec: object, input: Bytes, output: Bytes, finish: boolean, counts: Uint32Array): number;
 }>();
 
-function codecEnds(format: string, decompresses: boolean): Ends {
-  if (!["gzip", "deflate", "deflate-raw", "brotli"].includes(format)) {
-    throw new TypeError("The compression format must be either 'deflate', 'deflate-raw' or 'gzip'.");
+const Outcome = { Going: 0, Ended: 1, Failed: 2 } as const;
+const STEP_BYTES = 64 * 1024;
+const MAX_UNREAD_BYTES = 128 << 20;
+
+let scratch: { output: Bytes; counts: Uint32Array } | undefined;
+
+function codecEnds(format: string, decodes: boolean): Ends {
+  if (!["deflate", "deflate-raw", "gzip", "brotli"].includes(format)) {
+    throw new TypeError("The compression format must be either 'deflate', 'deflate-raw', 'gzip' or 'brotli'.");
   }
   currentContext();
-  const codec = ops.op_compression_new(format, decompresses);
-  let cancelled: { error: unknown } | undefined;
-  const source = new NativeSource({ cancel: (reason) => (cancelled = { error: cancellationError(reason) }) });
-  const emit = (step: () => Bytes): void => {
-    if (cancelled) throw cancelled.error;
-    try {
-      source.push(step());
-    } catch {
-      const error = new TypeError(decompresses ? "Decompression failed." : "Compression failed.");
-      source.fail(error);
-      throw error;
+  const codec = ops.op_codec_new(format, decodes);
+  const { output, counts } = (scratch ??= { output: new Uint8Array(STEP_BYTES), counts: new Uint32Array(2) });
+  let broken: { error: unknown } | undefined;
+  let resume: (() => void) | undefined;
+
+  function stop(error: unknown): unknown {
+    broken ??= { error };
+    source.fail(error);
+    resume?.();
+    return error;
+  }
+
+  async function convert(input: Bytes, finish: boolean): Promise<void> {
+    for (let more = true; more; ) {
+      while (!broken && source.queuedBytes > MAX_UNREAD_BYTES) await new Promise<void>((resolve) => (resume = resolve));
+      if (broken) throw broken.error;
+      const outcome = ops.op_codec_step(codec, input, output, finish, counts);
+      if (outcome === Outcome.Failed) throw stop(new TypeError(decodes ? "Decompression failed." : "Compression failed."));
+      const writtenBytes = counts[1];
+      input = input.subarray(counts[0]);
+      more = outcome === Outcome.Going && (input.length > 0 || writtenBytes === STEP_BYTES || (finish && !decodes));
+      if (flags.strict_compression_checks && !more) {
+        if (input.length > 0) throw stop(new TypeError("Trailing bytes after end of compressed data"));
+        if (finish && outcome === Outcome.Going) {
+          throw stop(new TypeError("Called close() on a decompression stream with incomplete data"));
+        }
+      }
+      source.push(output.slice(0, writtenBytes));
     }
-  };
+    if (finish) source.close();
+  }
+
+  const source = new NativeSource({ consumed: () => resume?.(), cancel: (reason) => stop(cancellationError(reason)) });
   const sink = new NativeSink({
-    write: (bytes) => emit(() => ops.op_compression_write(codec, bytes)),
-    close() {
-      emit(() => ops.op_compression_finish(codec, true));
-      source.close();
-    },
-    interrupt: (reason) => source.fail(cancellationError(reason)),
+    write: (bytes) => convert(bytes, false),
+    close: () => convert(new Uint8Array(0), true),
+    interrupt: (reason) => stop(cancellationError(reason)),
   });
   return { source, sink };
 }

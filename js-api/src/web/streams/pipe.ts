@@ -1,5 +1,6 @@
 // `pipeTo`. As in workerd, the next chunk is read only when the last has been written.
 import { parameterError, raise, toDictionary } from "../../core/conversions.ts";
+import { flags } from "../../core/flags.ts";
 import { currentFrame, runInFrame } from "../../core/frame.ts";
 import { abortableOf } from "../abortable.ts";
 import { defer } from "../timers.ts";
@@ -48,7 +49,7 @@ export function pipe(source: Source, sink: Sink, options: PipeOptions | undefine
     };
     const run = async (): Promise<unknown> => {
       const cleaned = cleanUp();
-      if (failure) unlock();
+      if (failure || reading) unlock();
       return cleaned;
     };
     (lastWrite === undefined ? run() : lastWrite.then(run, run)).then(
@@ -66,18 +67,23 @@ export function pipe(source: Source, sink: Sink, options: PipeOptions | undefine
     stop(() => Promise.all([cancelSource(error), abortSink(error)]), { error });
   }
 
+  function stopForSink(error: unknown): void {
+    // Before this flag, the cancel ends the read under way, which workerd takes for the source's normal end.
+    const looksComplete = reading && !preventCancel && !flags.pipe_to_backward_propagation;
+    stop(() => cancelSource(error), looksComplete ? undefined : { error });
+  }
+
   function stopIfEnded(): void {
     if (signal?.aborted) {
       stopBoth(signal.reason);
     } else if (source.state === "errored") {
       stop(() => abortSink(source.error), source);
     } else if (sink.state === "errored" || sink.state === "erroring") {
-      stop(() => cancelSource(sink.error), sink);
+      stopForSink(sink.error);
     } else if (source.state === "closed" && !reading) {
       stop(() => preventClose || (sink.closing && sink.state !== "errored") || sink.close());
     } else if (sink.state === "closed") {
-      const error = new TypeError("This destination writable stream is closed.");
-      stop(() => cancelSource(error), { error });
+      stopForSink(new TypeError("This destination writable stream is closed."));
     }
   }
 
@@ -92,9 +98,9 @@ export function pipe(source: Source, sink: Sink, options: PipeOptions | undefine
   function readNext(): void {
     lastWrite = undefined;
     stopIfEnded();
-    if (stopped || sink.closing) return;
+    if (stopped) return;
     reading = true;
-    reader.read(undefined, undefined, isNative).then(write, stopIfEnded);
+    if (!sink.closing) reader.read(undefined, undefined, isNative).then(write, stopIfEnded);
   }
 
   // Either stream may be shared with another request, but the pipe runs for the one that began it.

@@ -8,6 +8,7 @@ mod modules;
 mod ports;
 mod serialization;
 mod wakeups;
+mod web;
 
 use std::cell::{RefCell, RefMut};
 use std::rc::Rc;
@@ -27,6 +28,7 @@ pub fn extension() -> Extension {
         ports::OPS,
         serialization::OPS,
         wakeups::OPS,
+        web::OPS,
         // One line for each file.
     ];
     Extension { name: "ops", ops: ops.concat().into(), ..Default::default() }

@@ -1,0 +1,5 @@
+//! What js-api/src/web needs beyond deno_web's ops.
+
+mod codec;
+
+pub use codec::OPS;
