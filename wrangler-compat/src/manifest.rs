@@ -25,6 +25,12 @@ pub struct Manifest {
     pub limits: Limits,
 }
 
+impl Manifest {
+    pub(crate) fn has_flag(&self, flag: &str) -> bool {
+        self.compatibility_flags.iter().any(|set| set == flag)
+    }
+}
+
 /// One property of `env`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Binding {

@@ -239,7 +239,7 @@ fn flags(Project { build, manifest, .. }: &Project, output_name: &str) -> Vec<St
     ]);
     flags.extend(build.platform.iter().map(|platform| format!("--platform={platform}")));
 
-    let has = |flag: &str| manifest.compatibility_flags.iter().any(|set| set == flag);
+    let has = |flag| manifest.has_flag(flag);
     if has("global_navigator") || (manifest.compatibility_date.as_str() >= "2022-03-21" && !has("no_global_navigator"))
     {
         flags.push("--define:navigator.userAgent=\"Cloudflare-Workers\"".to_owned());

@@ -24,7 +24,7 @@ pub enum NodeCompat {
 
 impl NodeCompat {
     pub fn of(manifest: &Manifest) -> Self {
-        let has = |flag: &str| manifest.compatibility_flags.iter().any(|set| set == flag);
+        let has = |flag| manifest.has_flag(flag);
         let since = |date: &str| manifest.compatibility_date.as_str() >= date;
         let by_default = since("2026-08-04");
         let v1 = has("nodejs_compat") || (by_default && !has("no_nodejs_compat"));

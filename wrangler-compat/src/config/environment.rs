@@ -60,7 +60,13 @@ impl<'a> Environment<'a> {
 
     pub fn worker_name(&self) -> String {
         // Wrangler makes up a new name at each start, and so loses a nameless Worker's objects. A fixed one keeps them.
-        let name = self.get("name").and_then(|field| valid_name(&field)).unwrap_or("worker");
+        let name = self.get("name").and_then(|field| valid_name(&field)).unwrap_or_else(|| {
+            self.top
+                .field
+                .warn("There is no \"name\", so the Worker is called \"worker\"")
+                .with_help("Set one: object ids are derived from it.");
+            "worker"
+        });
         match &self.chosen {
             Some((environment, _))
                 if self.section().into_iter().chain([&self.flags]).all(|table| table.get("name").is_none()) =>
@@ -121,7 +127,7 @@ fn find_section<'a>(top: &Table<'a>, sections: Option<Table<'a>>, name: &str) ->
 fn valid_name<'a>(field: &Field<'a>) -> Option<&'a str> {
     let name = field.string().filter(|name| !name.is_empty())?;
     if name.starts_with('-') || !name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_')) {
-        return field.expected("lowercase letters, digits, underscores and dashes, with no dash first");
+        field.expected::<()>("lowercase letters, digits, underscores and dashes, with no dash first");
     }
     Some(name)
 }

@@ -70,7 +70,7 @@ pub fn load(options: &LoadOptions) -> Result<Project, Diagnostics> {
     let script = options.overrides.get("main").and_then(|main| Some(files::resolve(&cwd, main.as_str()?)));
     let search_from = script.as_deref().and_then(Path::parent).unwrap_or(&cwd);
     let (config_path, is_absent) = match options.config.as_ref().map(|path| files::resolve(&cwd, path)) {
-        Some(given) => (given, false),
+        Some(given) => (in_real_folder(given), false),
         None => match find_config(search_from) {
             Err(_) if script.is_some() => (cwd.join("wrangler.jsonc"), true),
             found => (found?, false),
@@ -100,6 +100,12 @@ pub fn load(options: &LoadOptions) -> Result<Project, Diagnostics> {
         (Some(project), warnings) if !warnings.has_errors() => Ok(Project { warnings, ..project }),
         (_, diagnostics) => Err(diagnostics),
     }
+}
+
+/// esbuild reports real paths, so the project's folder must be one.
+fn in_real_folder(file: PathBuf) -> PathBuf {
+    let folder = file.parent().and_then(|folder| folder.canonicalize().ok());
+    folder.zip(file.file_name()).map(|(folder, name)| folder.join(name)).unwrap_or(file)
 }
 
 fn find_config(cwd: &Path) -> Result<PathBuf, Diagnostic> {

@@ -3,7 +3,7 @@
 use super::{environment::Environment, keys};
 use crate::{DevSettings, Limits};
 
-/// The date that the matching Wrangler release uses when a project has none.
+/// The date of the matching workerd release, which Wrangler uses when a project has none.
 const DEFAULT_COMPATIBILITY_DATE: &str = "2026-12-08";
 
 pub fn compatibility_date(environment: &Environment) -> String {
@@ -19,6 +19,9 @@ pub fn compatibility_date(environment: &Environment) -> String {
         Ok(toml::value::Datetime { date: Some(_), time: None, .. }) => Some(text),
         _ => field.expected("a date written as YYYY-MM-DD"),
     });
+    if date.is_some_and(|date| date > DEFAULT_COMPATIBILITY_DATE) {
+        field.warn(format!("This release knows Cloudflare's changes up to {DEFAULT_COMPATIBILITY_DATE} only"));
+    }
     date.unwrap_or(DEFAULT_COMPATIBILITY_DATE).to_owned()
 }
 

@@ -99,6 +99,8 @@ pub fn build(folder: &Path, entry: &Path, flags: &[String], plugin: &mut impl Pl
     let mut service = Service(
         Command::new(executable::path()?)
             .arg(concat!("--service=", env!("ESBUILD_VERSION")))
+            // The process lives for one build, so collecting garbage early only costs time.
+            .envs([("GOGC", "off"), ("GOMEMLIMIT", "512MiB")])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()?,

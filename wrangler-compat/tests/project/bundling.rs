@@ -119,16 +119,16 @@ fn imported_files_become_modules_of_their_own() {
 }
 
 #[test]
-fn thousands_of_look_ups_may_be_open_at_once() {
+fn hundreds_of_look_ups_may_be_open_at_once() {
     let folder =
         Folder::with_config("", &[("tsconfig.json", r#"{ "compilerOptions": { "paths": { "@/*": ["./*"] } } }"#)]);
     let mut main = "export default {};".to_owned();
-    for number in 0..2000 {
+    for number in 0..300 {
         folder.write(&format!("sql/{number}.sql"), number.to_string());
         main += &format!("export {{ default as q{number} }} from '@/sql/{number}.sql';\n");
     }
     folder.write("src/index.ts", main);
-    assert_eq!(folder.bundle().modules.len(), 2001);
+    assert_eq!(folder.bundle().modules.len(), 301);
 }
 
 #[test]

@@ -56,7 +56,8 @@ fn a_json_file_in_a_parent_folder_wins_over_a_nearer_toml_file() {
     let folder = Folder::new(&[("wrangler.jsonc", JSONC), ("a/wrangler.toml", TOML)]);
     let options = LoadOptions { cwd: folder.path("a"), ..folder.options() };
     assert_eq!(load(&options).unwrap().manifest.config_path, folder.path("wrangler.jsonc"));
-    let named = LoadOptions { config: Some("../a/wrangler.toml".into()), ..options };
+    std::os::unix::fs::symlink(folder.path("a"), folder.path("link")).unwrap();
+    let named = LoadOptions { config: Some("../link/wrangler.toml".into()), ..options };
     assert_eq!(load(&named).unwrap().manifest.root, folder.path("a"));
 }
 
@@ -186,5 +187,7 @@ fn without_env_sections_any_environment_is_the_top_level_under_another_name() {
 
 #[test]
 fn a_nameless_worker_has_a_fixed_name() {
-    assert_eq!(Folder::new(&[("wrangler.toml", "main = 'index.js'")]).load().manifest.name, "worker");
+    let project = Folder::new(&[("wrangler.toml", "main = 'index.js'")]).load();
+    assert_eq!(project.manifest.name, "worker");
+    assert_has(project.warnings, "There is no \"name\"");
 }
