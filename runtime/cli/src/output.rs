@@ -64,7 +64,7 @@ pub fn show_warnings(warnings: &Diagnostics) {
 }
 
 /// Why a command failed, ready to print.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Problem(String);
 
 impl Problem {

@@ -1,6 +1,11 @@
 //! Turns esbuild's messages into diagnostics, with advice that fits a Wrangler project.
 
-use std::{collections::HashMap, fs, path::Path, sync::Arc};
+use std::{
+    collections::HashMap,
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use miette::NamedSource;
 
@@ -9,6 +14,7 @@ use crate::{
     Diagnostic, Diagnostics,
     diagnostics::Source,
     esbuild::{Location, Message, Output},
+    files,
 };
 
 pub const ENABLE_NODE: &str = "Add \"nodejs_compat\" to \"compatibility_flags\".";
@@ -38,9 +44,26 @@ fn read_source(root: &Path, file: &str) -> Option<(Source, Vec<usize>)> {
     Some((Arc::new(NamedSource::new(file, text)), line_starts))
 }
 
+fn unresolved(message: &Message) -> Option<&str> {
+    message.text.strip_prefix("Could not resolve \"")?.strip_suffix('"')
+}
+
+/// The files whose creation would mend a relative import.
+pub fn missing_files<'a>(output: &'a Output, root: &'a Path) -> impl Iterator<Item = PathBuf> + 'a {
+    let imported = output.errors.iter().filter_map(|message| {
+        let specifier = unresolved(message).filter(|specifier| specifier.starts_with('.'))?;
+        Some(files::resolve(root.join(&message.location.as_ref()?.file).parent()?, specifier))
+    });
+    imported.flat_map(|path| {
+        ["tsx", "ts", "jsx", "js", "mjs", "json"].into_iter().flat_map(move |extension| {
+            let index = path.join("index").with_extension(extension);
+            [path.clone(), path.with_extension(extension), path.with_added_extension(extension), index]
+        })
+    })
+}
+
 fn help(message: &Message, node: NodeCompat) -> Option<String> {
-    let unresolved = message.text.strip_prefix("Could not resolve \"").and_then(|rest| rest.strip_suffix('"'));
-    if let Some(name) = unresolved.filter(|name| node::is_bare_built_in(name)) {
+    if let Some(name) = unresolved(message).filter(|name| node::is_bare_built_in(name)) {
         return Some(match node {
             NodeCompat::V1 => {
                 format!("Import it as \"node:{name}\", or set \"compatibility_date\" to 2024-09-23 or later.")

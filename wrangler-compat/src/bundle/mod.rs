@@ -128,6 +128,7 @@ impl Build<'_> {
             self.diagnostics.push(warning).with_help(messages::ENABLE_NODE);
         }
         if !output.errors.is_empty() {
+            self.files.extend(messages::missing_files(&output, &manifest.root));
             return Ok(None);
         }
 

@@ -23,6 +23,7 @@ pub struct Reloader {
     build_inputs: Watch,
     /// As last shown, so that a save of the code does not repeat them.
     config_warnings: String,
+    last_problem: Option<Problem>,
     running: Option<(Manifest, Vec<Module>)>,
 }
 
@@ -43,6 +44,7 @@ impl Reloader {
             config_files: project.watch.clone(),
             build_inputs: Watch::default(),
             config_warnings: project.warnings.to_string(),
+            last_problem: None,
             running: None,
         }
     }
@@ -84,10 +86,15 @@ impl Reloader {
                 return;
             }
             build_started = SystemTime::now();
-            if let Err(problem) = self.reload(change) {
+            let problem = self.reload(change).err();
+            // Repeating it for any change would loop when our output goes to a file in a watched folder.
+            if let Some(problem) = &problem
+                && (change == Change::Certain || Some(problem) != self.last_problem.as_ref())
+            {
                 problem.log();
                 tracing::warn!("Still serving the last good code. Save again to retry.");
             }
+            self.last_problem = problem;
         }
     }
 
@@ -99,8 +106,9 @@ impl Reloader {
         }
         let built = wrangler_compat::bundle(&project);
         self.config_files = project.watch;
-        // What seemed a save was the last build's own output, or was read by that build after all.
-        if let (Change::DuringBuild, Ok(bundle), Some((manifest, modules))) = (change, &built, &self.running)
+        // A reload resets every object, so a false alarm must not cause one.
+        if let (Change::Possible, Ok(bundle), Some((manifest, modules))) = (change, &built, &self.running)
+            && self.last_problem.is_none()
             && (manifest, modules) == (&project.manifest, &bundle.modules)
         {
             self.build_inputs = bundle.watch.clone();

@@ -21,10 +21,12 @@ const STAMP_LAG: Duration = Duration::from_millis(10);
 /// How often the stamps are read where the system refuses to watch.
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
+#[derive(Clone, Copy, PartialEq)]
 pub enum Change {
-    Save,
-    /// A save or, in a watched folder, perhaps the build command's output.
-    DuringBuild,
+    /// A file that the build reads was saved after it.
+    Certain,
+    /// The build may have seen it already, or it may be output in a watched folder: the build's own, or a log.
+    Possible,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -72,14 +74,15 @@ impl Watcher {
         });
         if self.is_follow_up {
             std::thread::sleep(QUIET_TIME);
-            return Change::DuringBuild;
+            return Change::Possible;
         }
         loop {
             alarm.wait();
             (alarm, changed) = self.look(watch, UNIX_EPOCH);
             if !changed.is_empty() {
+                let change = if changed.is_disjoint(&watch.files) { Change::Possible } else { Change::Certain };
                 self.edited.append(&mut changed);
-                return Change::Save;
+                return change;
             }
         }
     }
