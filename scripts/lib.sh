@@ -18,8 +18,13 @@ need() {
   command -v "$1" >/dev/null || fail "$1 is missing: install $2"
 }
 
+# is_at_least WANTED VERSION
+is_at_least() {
+  printf '%s\n' "$1" "$2" | sort -CV
+}
+
 has_node() {
-  command -v node >/dev/null && node -e "process.exit(parseInt(process.versions.node) >= $1 ? 0 : 1)"
+  command -v node >/dev/null && is_at_least "v$1" "$(node --version)"
 }
 
 # Puts Node.js, with its V8 as a shared library, in $CACHE/node.
@@ -32,9 +37,9 @@ fetch_node() {
 }
 
 use_node_22() {
-  has_node 22 && return
+  has_node 22.13 && return
   [ -x "$CACHE/node/bin/node" ] || command -v micromamba >/dev/null ||
-    fail "the tests need Node.js 22 or later: install it, or micromamba, with which it is fetched"
+    fail "the tests need Node.js 22.13 or later: install it, or micromamba, with which it is fetched"
   fetch_node
   export PATH=$CACHE/node/bin:$PATH
 }
