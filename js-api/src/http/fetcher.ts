@@ -1,5 +1,5 @@
 // `Fetcher`, which object stubs and service bindings extend, and the global `fetch`.
-import { assertInternal, defineInterface, INTERNAL, isObject } from "../core/conversions.ts";
+import { assertInternal, defineInterface, illegalInvocation, INTERNAL, isObject } from "../core/conversions.ts";
 import { networkRoute, type Route } from "../core/route.ts";
 import { GLOBAL_SCOPE } from "../web/timers.ts";
 import { fetchOver } from "./fetch.ts";
@@ -35,11 +35,4 @@ export const networkFetcher = new Fetcher(INTERNAL, networkRoute);
 export function fetch(this: unknown, ...values: unknown[]): Promise<Response> {
   if (this !== undefined && this !== null && this !== globalThis) throw illegalInvocation();
   return fetchOver(undefined, GLOBAL_SCOPE, values);
-}
-
-function illegalInvocation(): TypeError {
-  return new TypeError(
-    "Illegal invocation: function called with incorrect `this` reference. See " +
-      "https://developers.cloudflare.com/workers/observability/errors/#illegal-invocation-errors for details.",
-  );
 }

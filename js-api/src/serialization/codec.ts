@@ -60,8 +60,9 @@ export function serializeForStorage(value: unknown): Uint8Array<ArrayBuffer> {
 }
 
 /** The result shares no memory with `bytes`. */
-export function deserializeFromStorage(bytes: Uint8Array): unknown {
-  const reader = new ValueReader(bytes, bytes.length, true);
+export function deserializeFromStorage(bytes: Uint8Array, start = 0, end = bytes.length): unknown {
+  const reader = new ValueReader(bytes, end, true);
+  reader.offset = start;
   if (reader.byte() !== Tag.Version || reader.varint() !== VERSION) {
     throw dataCloneError("Unable to deserialize cloned data due to invalid or unsupported version.");
   }

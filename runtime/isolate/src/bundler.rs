@@ -25,4 +25,3 @@ pub fn run(command: &mut Command) -> Result<Vec<u8>, String> {
 pub fn bundle() -> Result<BTreeMap<String, String>, String> {
     serde_json::from_slice(&run(Command::new("node").arg("build.mjs"))?).map_err(|error| error.to_string())
 }
-

@@ -75,7 +75,8 @@ impl Isolate {
             let (thrown, message) = (scope.exception(), scope.message());
             scope.reset();
             let trace = thrown.and_then(|thrown| call(scope, &hooks.describe, &[thrown]));
-            let mut text = trace.map_or("Error: the Worker was stopped".into(), |text| text.to_rust_string_lossy(scope));
+            let mut text =
+                trace.map_or("Error: the Worker was stopped".into(), |text| text.to_rust_string_lossy(scope));
             // Syntax and link errors have a place but no stack.
             if let Some(message) = message.filter(|_| !text.contains("\n    at "))
                 && let Some(file) = message.get_script_resource_name(scope).map(|name| name.to_rust_string_lossy(scope))

@@ -17,6 +17,10 @@
 #define ROWS_READ p->aCounter[SQLITE_STMTSTATUS_FILTER_HIT]
 #define ROWS_WRITTEN p->aCounter[SQLITE_STMTSTATUS_FILTER_MISS]
 
+#define IS_WHOLE_NUMBER(value)                                                                     \
+  ((value->flags & (MEM_Int | MEM_IntReal)) ||                                                     \
+      ((value->flags & MEM_Real) && value->u.r == (double)sqlite3RealToI64(value->u.r)))
+
 #define COUNT_ROWS_BEFORE(op)                                                                      \
   if (op->opcode == OP_Clear) ROWS_WRITTEN -= p->nChange;                                          \
   if (op->opcode == OP_SeekEnd)                                                                    \
@@ -31,8 +35,8 @@
     case OP_Next: case OP_Prev: case OP_SorterNext:                                                \
       ROWS_READ += !p->apCsr[op->p1]->nullRow;                                                     \
       break;                                                                                       \
-    case OP_SeekRowid: /* A key that is not a number is never looked up. */                        \
-      ROWS_READ += pOp == op || (aMem[op->p3].flags & (MEM_Int | MEM_IntReal | MEM_Real));         \
+    case OP_SeekRowid: /* A key that is not a whole number is never looked up. */                  \
+      ROWS_READ += pOp == op || IS_WHOLE_NUMBER((&aMem[op->p3]));                                  \
       break;                                                                                       \
     case OP_SeekLT: case OP_SeekLE: case OP_SeekGE: case OP_SeekGT:                                \
       /* A search for an equal key counts only when it finds one, and then skips an instruction. */\

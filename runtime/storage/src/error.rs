@@ -33,13 +33,6 @@ impl StorageError {
     pub(crate) fn has_code(&self, primary_code: c_int) -> bool {
         matches!(self, Self::Sqlite { code, .. } if code & 0xff == primary_code)
     }
-
-    pub(crate) fn without_offset(mut self) -> Self {
-        if let Self::Sqlite { offset, .. } = &mut self {
-            *offset = None;
-        }
-        self
-    }
 }
 
 impl From<rusqlite::Error> for StorageError {

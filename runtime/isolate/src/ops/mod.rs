@@ -7,6 +7,7 @@ mod log;
 mod modules;
 mod ports;
 mod serialization;
+mod storage;
 mod wakeups;
 mod web;
 
@@ -27,6 +28,7 @@ pub fn extension() -> Extension {
         modules::OPS,
         ports::OPS,
         serialization::OPS,
+        storage::OPS,
         wakeups::OPS,
         web::OPS,
         // One line for each file.

@@ -33,7 +33,8 @@ fn value_of<'s>(scope: &mut v8::PinScope<'s, '_>, name: &str) -> Option<v8::Loca
         ModuleKind::CommonJs => {
             let origin = script_origin(scope, string(scope, name), false);
             let mut source = v8::script_compiler::Source::new(text()?, Some(&origin));
-            let parameters = ["exports", "require", "module", "__filename", "__dirname"].map(|name| string(scope, name));
+            let parameters =
+                ["exports", "require", "module", "__filename", "__dirname"].map(|name| string(scope, name));
             let (options, no_cache) =
                 (v8::script_compiler::CompileOptions::NoCompileOptions, v8::script_compiler::NoCacheReason::NoReason);
             Some(v8::script_compiler::compile_function(scope, &mut source, &parameters, &[], options, no_cache)?.into())
@@ -44,9 +45,10 @@ fn value_of<'s>(scope: &mut v8::PinScope<'s, '_>, name: &str) -> Option<v8::Loca
             let thrown = match evaluated.state() {
                 v8::PromiseState::Fulfilled => return Some(v8::Local::new(scope, module.get_module_namespace())),
                 v8::PromiseState::Rejected => evaluated.result(scope),
-                v8::PromiseState::Pending => {
-                    v8::Exception::error(scope, string(scope, "Top-level await in module is not permitted at this time."))
-                }
+                v8::PromiseState::Pending => v8::Exception::error(
+                    scope,
+                    string(scope, "Top-level await in module is not permitted at this time."),
+                ),
             };
             scope.throw_exception(thrown);
             None

@@ -92,7 +92,10 @@ fn op_view_flags(scope: &mut v8::PinScope, view: v8::Local<v8::ArrayBufferView>)
 }
 
 #[op2]
-fn op_constructor_name<'s>(scope: &mut v8::PinScope<'s, '_>, object: v8::Local<v8::Object>) -> v8::Local<'s, v8::String> {
+fn op_constructor_name<'s>(
+    scope: &mut v8::PinScope<'s, '_>,
+    object: v8::Local<v8::Object>,
+) -> v8::Local<'s, v8::String> {
     v8::Local::new(scope, object.get_constructor_name())
 }
 

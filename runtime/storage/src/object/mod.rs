@@ -65,8 +65,15 @@ impl ObjectStorage {
         Err(error)
     }
 
-    pub fn is_broken(&self) -> bool {
-        matches!(self.state, State::Broken(_))
+    /// Ends the innermost savepoint. What is kept is committed with the rest of the turn.
+    pub fn end_savepoint(&mut self, keep: bool) -> Result<()> {
+        match self.state {
+            State::Broken(_) if keep => {
+                Err(StorageError::refused("Cannot commit transaction due to an earlier SQL critical error"))
+            }
+            State::Broken(_) => Ok(()),
+            _ => self.with_session(|session| session.end_savepoint(keep)),
+        }
     }
 
     /// Whether output has to wait for `commit`. Writes inside an unfinished `transaction()` do not hold it.

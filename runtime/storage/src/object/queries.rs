@@ -50,8 +50,8 @@ impl Session {
         self.cursors.read(cursor, &self.authorizer, &mut self.scripts, sink)
     }
 
-    pub fn close_cursor(&mut self, cursor: CursorId) {
-        self.cursors.close(cursor, &mut self.scripts);
+    pub fn close_cursor(&mut self, cursor: CursorId) -> Result<()> {
+        self.cursors.close(cursor, &mut self.scripts)
     }
 
     /// Runs the complete statements at the start of `sql`, which is one piece of a longer text.

@@ -156,8 +156,7 @@ impl Session {
         Ok(())
     }
 
-    /// Ends the innermost savepoint. What is kept is committed with the rest of the turn.
-    pub fn end_savepoint(&mut self, keep: bool) -> Result<()> {
+    pub(super) fn end_savepoint(&mut self, keep: bool) -> Result<()> {
         let Some(&(_, facts)) = self.savepoints.last() else { return Ok(()) };
         if !keep {
             self.control(Own::RollBack)?;

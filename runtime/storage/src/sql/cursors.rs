@@ -72,12 +72,17 @@ impl Cursors {
         cursor.last_use = self.uses;
         let outcome = authorizer.enforce(|| cursor.source.read(sink));
         if !matches!(outcome, Ok((true, _))) {
-            self.close(id, cache);
+            self.remove(id, cache);
         }
         outcome.map(|(has_more, counts)| Progress { cursor: has_more.then_some(id), counts })
     }
 
-    pub fn close(&mut self, id: CursorId, cache: &mut ScriptCache) {
+    pub fn close(&mut self, id: CursorId, cache: &mut ScriptCache) -> Result<()> {
+        self.remove(id, cache);
+        if id <= self.deleted_through { Err(StorageError::DATABASE_DELETED) } else { Ok(()) }
+    }
+
+    fn remove(&mut self, id: CursorId, cache: &mut ScriptCache) {
         if let Some(Cursor { source: Source::Live(script), .. }) = self.open.remove(&id) {
             self.writers.retain(|writer| *writer != id);
             cache.put_back(script);

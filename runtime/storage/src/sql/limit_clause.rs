@@ -3,6 +3,8 @@
 //! workerd's SQLite has them, but the parser in SQLite's published source was generated without. So when that parser
 //! stops at one, the statement is rewritten the way SQLite would do it: `WHERE key IN (SELECT key ... LIMIT n)`.
 
+use std::ops::Range;
+
 use rusqlite::{Connection, ffi};
 
 use super::statement::{Statement, Value};
@@ -12,6 +14,42 @@ use crate::error::{Result, StorageError};
 pub(super) struct Rewritten {
     pub sql: Vec<u8>,
     pub original_length: usize,
+    /// Where each copied piece is in `sql`, and where it started in the original.
+    origins: Vec<(Range<usize>, usize)>,
+}
+
+impl Rewritten {
+    /// Makes an error in the rewritten text point at the original.
+    pub fn locate(&self, mut error: StorageError) -> StorageError {
+        if let StorageError::Sqlite { message, offset, .. } = &mut error
+            && let Some(at) = *offset
+        {
+            let piece = self.origins.iter().find(|(piece, _)| piece.contains(&at));
+            *offset = piece.map(|(piece, origin)| origin + at - piece.start);
+            if piece.is_none() && message.ends_with("syntax error") {
+                "incomplete input".clone_into(message);
+            }
+        }
+        error
+    }
+
+    fn add(&mut self, pieces: &[&[u8]]) {
+        self.sql.extend(pieces.concat());
+    }
+
+    /// Copies a part of `original`, with every parameter written as its number.
+    fn copy(&mut self, original: &[u8], parameters: &[(Token<'_>, u32)], part: Range<usize>) {
+        let mut copied = part.start;
+        let inside = parameters.iter().filter(|(token, _)| part.contains(&token.start));
+        let stops = inside.map(|(token, number)| (token.start..token.end(), format!("?{number}")));
+        // The line break ends a comment.
+        for (skipped, replacement) in stops.chain([(part.end..part.end, "\n".to_owned())]) {
+            let piece = &original[copied..skipped.start];
+            self.origins.push((self.sql.len()..self.sql.len() + piece.len(), copied));
+            self.add(&[piece, replacement.as_bytes()]);
+            copied = skipped.end;
+        }
+    }
 }
 
 /// None unless `error`, from compiling the first statement of `sql`, is about such a clause.
@@ -25,7 +63,7 @@ pub(super) fn rewrite(connection: &Connection, sql: &[u8], error: &StorageError)
         return Err(StorageError::sqlite(format!("ORDER BY without LIMIT on {verb}"), ffi::SQLITE_ERROR));
     }
     let key = row_key(connection, &clauses.table.name(), clauses.alias.text)?;
-    Ok(Some(Rewritten { sql: clauses.write(sql, &key), original_length: clauses.length }))
+    Ok(Some(clauses.write(sql, &key)))
 }
 
 /// `[WITH ...] DELETE FROM target`, or `... UPDATE target SET ... [FROM others]`, then
@@ -105,35 +143,31 @@ impl<'a> Clauses<'a> {
         })
     }
 
-    fn write(&self, sql: &[u8], key: &[u8]) -> Vec<u8> {
+    fn write(&self, sql: &[u8], key: &[u8]) -> Rewritten {
         let parameters = number_parameters(&sql[..self.end]);
-        let part = |start: usize, end: usize| {
-            let (mut text, mut copied) = (Vec::new(), start);
-            for (token, number) in parameters.iter().filter(|(token, _)| (start..end).contains(&token.start)) {
-                text.extend([&sql[copied..token.start], format!("?{number}").as_bytes()].concat());
-                copied = token.end();
-            }
-            [&text, &sql[copied..end], b"\n"].concat()
-        };
-        let after_keyword =
-            |start: usize, keyword: &str, end: usize| (start < end).then(|| part(start + keyword.len(), end));
-        let others = after_keyword(self.from, "FROM", self.condition);
+        let copy = |out: &mut Rewritten, part| out.copy(sql, &parameters, part);
+        let has_others = self.from < self.condition;
+        let mut out = Rewritten { sql: Vec::new(), original_length: self.length, origins: Vec::new() };
+        copy(&mut out, 0..self.index_hint);
+        copy(&mut out, self.set..self.condition);
+        out.add(&[b"WHERE "]);
         // The condition also says which row of the other tables an updated row is joined to.
-        let join = after_keyword(self.condition, "WHERE", self.returning).filter(|_| others.is_some());
-        [
-            &part(0, self.index_hint),
-            &part(self.set, self.condition),
-            &b"WHERE "[..],
-            &join.map(|join| [b"(", &join[..], b") AND "].concat()).unwrap_or_default(),
-            &[b"(", key, b") IN (SELECT ", key, b" FROM "].concat(),
-            &part(self.target, self.set),
-            &others.map(|others| [b",", &others[..]].concat()).unwrap_or_default(),
-            &part(self.condition, self.returning),
-            &part(self.order_and_limit, self.end),
-            b") ",
-            &part(self.returning, self.order_and_limit),
-        ]
-        .concat()
+        if has_others && self.condition < self.returning {
+            out.add(&[b"("]);
+            copy(&mut out, self.condition + "WHERE".len()..self.returning);
+            out.add(&[b") AND "]);
+        }
+        out.add(&[b"(", key, b") IN (SELECT ", key, b" FROM "]);
+        copy(&mut out, self.target..self.set);
+        if has_others {
+            out.add(&[b","]);
+            copy(&mut out, self.from + "FROM".len()..self.condition);
+        }
+        copy(&mut out, self.condition..self.returning);
+        copy(&mut out, self.order_and_limit..self.end);
+        out.add(&[b") "]);
+        copy(&mut out, self.returning..self.order_and_limit);
+        out
     }
 }
 

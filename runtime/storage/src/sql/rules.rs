@@ -120,7 +120,7 @@ impl Authorizer {
             Err(error) => {
                 let Some(rewritten) = limit_clause::rewrite(connection, sql, &error)? else { return Err(error) };
                 let prepared = self.enforce(|| Statement::prepare(connection, &rewritten.sql));
-                let (statement, _) = prepared.map_err(StorageError::without_offset)?;
+                let (statement, _) = prepared.map_err(|error| rewritten.locate(error))?;
                 return Ok(Compiled { statement, length: rewritten.original_length, reuse: Reuse::Never });
             }
         };
@@ -137,6 +137,8 @@ impl Authorizer {
         let both_open = || is_open_name(first) && second.is_some_and(is_open_name);
         match database {
             None | Some(b"main") => {}
+            // ALTER TABLE names its database first, and has a dropped column in the database's place.
+            Some(column) if action == ffi::SQLITE_ALTER_TABLE && is_open_name(column) => {}
             // ALTER TABLE looks through the schema of temporary tables, of which there are none.
             Some(b"temp") => return matches!(action, ffi::SQLITE_READ | ffi::SQLITE_UPDATE) && is_open_name(first),
             Some(_) => return false,
@@ -190,9 +192,7 @@ unsafe extern "C" fn authorize(
     }
     // SAFETY: SQLite passes null or a C string that lasts for this call.
     let text = |text: *const c_char| (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_bytes());
-    // ALTER TABLE names its database first, and passes a dropped column in the database's place.
-    let database = if action == ffi::SQLITE_ALTER_TABLE { None } else { text(database) };
-    if authorizer.allows(action, text(first).unwrap_or_default(), text(second), database) {
+    if authorizer.allows(action, text(first).unwrap_or_default(), text(second), text(database)) {
         ffi::SQLITE_OK
     } else {
         ffi::SQLITE_DENY
@@ -218,10 +218,9 @@ fn is_allowed_module(name: &[u8]) -> bool {
     VIRTUAL_TABLE_MODULES.iter().any(|module| name.eq_ignore_ascii_case(module.as_bytes()))
 }
 
-/// As in workerd, the name must be in lower case.
 fn is_allowed_pragma(name: &[u8], argument: Option<&[u8]>) -> bool {
     let is_boolean = |text| ["true", "false", "yes", "no", "on", "off", "1", "0"].iter().any(|it| has_prefix(text, it));
-    match name {
+    match name.to_ascii_lowercase().as_slice() {
         b"table_list" => true,
         b"data_version" | b"page_size" => argument.is_none(),
         b"case_sensitive_like"

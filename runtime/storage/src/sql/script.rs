@@ -106,13 +106,10 @@ impl Script {
             return Ok((part.statement.insert(statement), part.end == self.sql.len()));
         }
         let start = index.checked_sub(1).map_or(0, |previous| self.parts[previous].end);
-        let compiled_before = index < self.parts.len();
-        // workerd keeps every statement, and SQLite gives no offset when it recompiles one.
-        let compiled = rules.compile(connection, &self.sql[start..]);
-        let compiled = compiled.map_err(|error| if compiled_before { error.without_offset() } else { error })?;
+        let compiled = rules.compile(connection, &self.sql[start..])?;
         let end = start + compiled.length;
         let end = end + self.sql[end..].iter().take_while(|byte| matches!(byte, b' ' | b'\t'..=b'\r')).count();
-        if !compiled_before {
+        if index == self.parts.len() {
             self.parts.push(Part { end, statement: None, reuse: compiled.reuse });
         }
         self.column_names = None;

@@ -21,7 +21,8 @@ pub enum Value<'a> {
 }
 
 impl<'a> Value<'a> {
-    pub(crate) fn bytes(self) -> &'a [u8] {
+    /// Those of text or a blob, and otherwise none.
+    pub fn bytes(self) -> &'a [u8] {
         match self {
             Self::Text(bytes) | Self::Blob(bytes) => bytes,
             _ => &[],

@@ -1,0 +1,24 @@
+// The right to use one instance's storage. Workers code never holds it, only the objects that keep it private.
+import type { Context } from "../core/context.ts";
+
+export interface StorageOptions {
+  /** False for a class declared with `new_classes`, which has only the asynchronous methods. */
+  readonly sqlite: boolean;
+  readonly hasAlarmHandler: () => boolean;
+}
+
+export class StorageHandle {
+  /** How many transactions are open, one inside another. */
+  depth = 0;
+
+  constructor(
+    readonly context: Context,
+    readonly options: StorageOptions,
+  ) {}
+
+  /** The number that ops know the storage by. Throws if another object or a request is running. */
+  use(): number {
+    this.context.assertCurrent("ActorCacheInterface");
+    return this.context.id;
+  }
+}

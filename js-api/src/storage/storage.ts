@@ -1,0 +1,140 @@
+// The object that `ctx.storage` is.
+import { assertInternal, defineInterface, defineReadonly, illegalInvocation, INTERNAL, isObject } from "../core/conversions.ts";
+import { flags } from "../core/flags.ts";
+import { declareOps } from "../core/ops.ts";
+import { wakeWhenDurable } from "../core/wakeups.ts";
+import { Arguments } from "./arguments.ts";
+import { markExperimental } from "./experimental.ts";
+import type { StorageHandle } from "./handle.ts";
+import { Operations } from "./operations.ts";
+import { SqlStorage } from "./sql.ts";
+import { SyncKvStorage } from "./sync-kv.ts";
+import { runSyncTransaction, runTransaction } from "./transaction.ts";
+
+const ops = declareOps<{
+  op_storage_delete_all(storage: number, keepAlarm: boolean): void;
+  op_storage_bookmark(storage: number): string;
+}>();
+
+const NAME = "DurableObjectStorage";
+
+function noRecovery(): Error {
+  return new Error("This Durable Object's storage back-end does not implement point-in-time recovery.");
+}
+
+/** Resolves in a later turn, once the writes so far are durable. */
+function durable(handle: StorageHandle): Promise<void> {
+  return new Promise((resolve) => {
+    handle.use();
+    wakeWhenDurable(resolve);
+  });
+}
+
+export class DurableObjectStorage {
+  readonly #operations: Operations;
+  declare readonly kv: SyncKvStorage;
+  declare readonly sql: SqlStorage;
+
+  constructor(key: unknown, handle: StorageHandle) {
+    assertInternal(key);
+    this.#operations = new Operations(NAME, handle);
+    // Only a read replica has a primary.
+    if (flags.experimental) defineReadonly(this, { primary: undefined });
+    this.kv = new SyncKvStorage(INTERNAL, handle);
+    this.sql = new SqlStorage(INTERNAL, handle);
+  }
+
+  static #of(self: unknown): Operations {
+    if (!isObject(self) || !(#operations in self)) throw illegalInvocation();
+    return self.#operations;
+  }
+
+  get(...values: unknown[]): Promise<unknown> {
+    return DurableObjectStorage.#of(this).get(values);
+  }
+
+  list(...values: unknown[]): Promise<Map<string, unknown>> {
+    return DurableObjectStorage.#of(this).list(values);
+  }
+
+  put(...values: unknown[]): Promise<void> {
+    return DurableObjectStorage.#of(this).put(values);
+  }
+
+  delete(...values: unknown[]): Promise<boolean | number> {
+    return DurableObjectStorage.#of(this).delete(values);
+  }
+
+  async deleteAll(...values: unknown[]): Promise<void> {
+    const { handle } = DurableObjectStorage.#of(this);
+    new Arguments(NAME, "deleteAll", values).options(1, "PutOptions");
+    ops.op_storage_delete_all(handle.use(), !flags.delete_all_deletes_alarm);
+  }
+
+  transaction(...values: unknown[]): Promise<unknown> {
+    const { handle } = DurableObjectStorage.#of(this);
+    try {
+      const given = new Arguments(NAME, "transaction", values);
+      const callback = given.callback(1);
+      given.options(2, "TransactionOptions");
+      return runTransaction(handle, callback);
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  }
+
+  getAlarm(...values: unknown[]): Promise<number | null> {
+    return DurableObjectStorage.#of(this).getAlarm(values);
+  }
+
+  setAlarm(...values: unknown[]): Promise<void> {
+    return DurableObjectStorage.#of(this).setAlarm(values);
+  }
+
+  deleteAlarm(...values: unknown[]): Promise<void> {
+    return DurableObjectStorage.#of(this).deleteAlarm(values);
+  }
+
+  sync(): Promise<void> {
+    return durable(DurableObjectStorage.#of(this).handle);
+  }
+
+  transactionSync(...values: unknown[]): unknown {
+    const { handle } = DurableObjectStorage.#of(this);
+    return runSyncTransaction(handle, new Arguments(NAME, "transactionSync", values).callback(1));
+  }
+
+  async getCurrentBookmark(): Promise<string> {
+    const { handle } = DurableObjectStorage.#of(this);
+    const bookmark = ops.op_storage_bookmark(handle.use());
+    await durable(handle);
+    return bookmark;
+  }
+
+  async getBookmarkForTime(...values: unknown[]): Promise<never> {
+    new Arguments(NAME, "getBookmarkForTime", values).timeMs(1);
+    throw noRecovery();
+  }
+
+  async onNextSessionRestoreBookmark(...values: unknown[]): Promise<never> {
+    new Arguments(NAME, "onNextSessionRestoreBookmark", values).string(1);
+    throw noRecovery();
+  }
+
+  /** Without replicas, an object has seen every write that a bookmark can stand for. */
+  async waitForBookmark(...values: unknown[]): Promise<void> {
+    new Arguments(NAME, "waitForBookmark", values).string(1);
+    await durable(DurableObjectStorage.#of(this).handle);
+  }
+
+  snapshot(): Promise<never> {
+    return Promise.reject(noRecovery());
+  }
+
+  onNextSessionRestore(): Promise<never> {
+    return Promise.reject(noRecovery());
+  }
+}
+
+defineInterface(DurableObjectStorage, NAME);
+markExperimental(DurableObjectStorage.prototype, ["waitForBookmark", "snapshot", "onNextSessionRestore"]);
