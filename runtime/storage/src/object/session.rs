@@ -53,6 +53,8 @@ pub struct Session {
     pub(super) listing: Listing,
     pub(super) in_transaction: bool,
     savepoints: Vec<(SavepointKind, Facts)>,
+    /// `delete_all` ran this turn. That takes a commit, but opens no transaction.
+    emptied: bool,
     /// `delete_all` failed halfway.
     damaged: bool,
 }
@@ -70,6 +72,7 @@ impl Session {
             listing: Listing::default(),
             in_transaction: false,
             savepoints: Vec::new(),
+            emptied: false,
             damaged: false,
         });
         session.configure()?;
@@ -117,7 +120,7 @@ impl Session {
     }
 
     pub(super) fn has_uncommitted_writes(&self) -> bool {
-        self.in_transaction && !self.savepoints.iter().any(|(kind, _)| *kind == SavepointKind::Async)
+        (self.in_transaction || self.emptied) && !self.savepoints.iter().any(|(kind, _)| *kind == SavepointKind::Async)
     }
 
     pub(super) fn commit(&mut self) -> Result<Commit> {
@@ -125,17 +128,10 @@ impl Session {
         if !self.savepoints.is_empty() {
             return Err(StorageError::refused("Durable Object was reset because transactionSync() did not finish."));
         }
-        self.control(Own::Commit).map_err(|error| {
-            if !error.has_code(ffi::SQLITE_CONSTRAINT) {
-                return error;
-            }
-            let message = format!(
-                "Durable Object was reset and rolled back to its last known good state because the application left \
-                 the database in a state where constraints were violated: {error}"
-            );
-            StorageError::Refused(message.into())
-        })?;
-        self.in_transaction = false;
+        if self.in_transaction {
+            self.control(Own::Commit).map_err(explain_failed_commit)?;
+        }
+        (self.in_transaction, self.emptied) = (false, false);
         let alarm = self.facts.alarm_ms.filter(|_| std::mem::take(&mut self.facts.alarm_changed));
         Ok(Commit { delta: self.database.take_delta()?, alarm })
     }
@@ -181,7 +177,7 @@ impl Session {
         self.in_transaction = false;
         self.database.truncate()?;
         self.configure()?;
-        self.begin_write()?;
+        self.emptied = true;
         self.facts = Facts { alarm_ms: Some(None), ..Facts::default() };
         if keep_alarm {
             self.set_alarm(alarm_ms, false)?;
@@ -192,4 +188,15 @@ impl Session {
         self.damaged = false;
         Ok(())
     }
+}
+
+fn explain_failed_commit(error: StorageError) -> StorageError {
+    if !error.has_code(ffi::SQLITE_CONSTRAINT) {
+        return error;
+    }
+    let message = format!(
+        "Durable Object was reset and rolled back to its last known good state because the application left the \
+         database in a state where constraints were violated: {error}"
+    );
+    StorageError::Refused(message.into())
 }

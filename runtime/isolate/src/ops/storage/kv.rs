@@ -66,7 +66,7 @@ pub fn op_kv_put_all(
 ) -> Result<(), JsErrorBox> {
     let mut bytes = Bytes::new();
     let spans: Vec<_> = elements(scope, entries).map(|part| append(scope, part, &mut bytes)).collect();
-    let entries = spans.as_chunks().0.iter().map(|[key, value]| (&bytes[key.clone()], &bytes[value.clone()]));
+    let entries = spans.as_chunks::<2>().0.iter().map(|[key, value]| (&bytes[key.clone()], &bytes[value.clone()]));
     with_session(state, context, |session| session.put_all(entries))
 }
 
