@@ -17,13 +17,6 @@ export function constructorParameterError(owner: string, position: number, type:
   return new TypeError(`Failed to construct '${owner}': constructor parameter ${position} is not of type '${type}'.`);
 }
 
-export function illegalInvocation(): TypeError {
-  return new TypeError(
-    "Illegal invocation: function called with incorrect `this` reference. See " +
-      "https://developers.cloudflare.com/workers/observability/errors/#illegal-invocation-errors for details.",
-  );
-}
-
 export function isObject(value: unknown): value is object {
   return typeof value === "object" ? value !== null : typeof value === "function";
 }
