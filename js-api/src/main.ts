@@ -5,3 +5,4 @@ import "./http/index.ts";
 import "./worker/hooks.ts";
 import "./worker/cloudflare-workers.ts";
 import "./crypto/index.ts";
+import "./worker/cloudflare-modules.ts";

@@ -30,14 +30,14 @@ export function isInterfaceInstance(value: object): boolean {
 }
 
 /** Gives a class what workerd's have: its name (the bundler may change it), a string tag and enumerable members. */
-export function defineInterface(type: { readonly prototype: object }, name: string): void {
+export function defineInterface(type: { readonly prototype: object }, name: string, tag = name): void {
   const { prototype } = type;
   interfacePrototypes.add(prototype);
   Object.defineProperty(type, "name", { value: name });
   for (const member of Object.getOwnPropertyNames(prototype)) {
     if (member !== "constructor") Object.defineProperty(prototype, member, { enumerable: true });
   }
-  Object.defineProperty(prototype, Symbol.toStringTag, { value: name, configurable: true });
+  Object.defineProperty(prototype, Symbol.toStringTag, { value: tag, configurable: true });
   Object.defineProperty(prototype, INSPECT, { value: summarize, writable: true, configurable: true });
 }
 

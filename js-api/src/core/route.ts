@@ -15,7 +15,11 @@ const ops = declareOps<{
   op_object_resets(): number;
 }>();
 
+/** Plain data from which another context can make the same route. */
+export type RouteAddress = readonly [entrypoint: string] | readonly [namespace: number, id: string, name: string | undefined];
+
 export interface Route {
+  readonly address?: RouteAddress;
   /**
    * Sends `message` with a new port put first among its ports, and returns the other end, which `onReply` listens to.
    * Closing that end cancels the call. Calls on one route arrive in order.
@@ -45,6 +49,7 @@ export const networkRoute: Route = {
 /** `entrypoint` is passed on unread, to `hooks.request`. */
 export function workerRoute(entrypoint: string): Route {
   return {
+    address: [entrypoint],
     call({ kind, code, head, body, ports }, onReply) {
       const handle = ops.op_call_worker(stage(ports), entrypoint, kind, code, head, body);
       return replyPort(handle, onReply);
@@ -54,6 +59,7 @@ export function workerRoute(entrypoint: string): Route {
 
 /** One stub's way to its object. It breaks for good if the object is reset after the first call. */
 export class ObjectRoute implements Route {
+  readonly #owner = currentContext();
   #resetsSeen = -1;
 
   constructor(
@@ -62,10 +68,19 @@ export class ObjectRoute implements Route {
     readonly name: string | undefined,
   ) {}
 
+  get address(): RouteAddress {
+    return [this.namespace, this.id, this.name];
+  }
+
   call({ kind, code, head, body, ports }: Outgoing, onReply: (reply: Message) => void): Port {
+    this.#owner.assertCurrent("OutgoingFactory");
     if (this.#resetsSeen < 0) this.#resetsSeen = ops.op_object_resets();
     const { namespace, id, name } = this;
     const handle = ops.op_call_object(stage(ports), namespace, id, name, this.#resetsSeen, kind, code, head, body);
     return replyPort(handle, onReply);
   }
+}
+
+export function routeTo(address: RouteAddress): Route {
+  return address.length === 1 ? workerRoute(...address) : new ObjectRoute(...address);
 }

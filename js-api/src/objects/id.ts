@@ -1,5 +1,5 @@
 // `DurableObjectId`, and how each namespace makes and checks them.
-import { assertInternal, defineInterface, INTERNAL, parameterError } from "../core/conversions.ts";
+import { assertInternal, defineInterface, defineReadonly, illegalInvocation, INTERNAL, parameterError, raise } from "../core/conversions.ts";
 import { declareOps } from "../core/ops.ts";
 
 const ops = declareOps<{
@@ -14,7 +14,6 @@ const MAX_REMEMBERED_NAMES = 4096;
 const MAX_REMEMBERED_NAME_LENGTH = 256;
 
 export interface IdParts {
-  readonly namespace: number;
   readonly digits: string;
   readonly name: string | undefined;
 }
@@ -23,19 +22,16 @@ export let partsOf: (value: unknown) => IdParts | undefined;
 
 export class DurableObjectId {
   readonly #parts: IdParts;
-  // Own properties, as in workerd.
-  readonly name: string | undefined;
-  readonly jurisdiction: string | undefined;
+  declare readonly jurisdiction: string | undefined;
 
   constructor(key: unknown, parts: IdParts, jurisdiction: string | undefined) {
     assertInternal(key);
     this.#parts = parts;
-    this.name = parts.name;
-    this.jurisdiction = jurisdiction;
+    defineReadonly(this, { jurisdiction, name: parts.name });
   }
 
   toString(): string {
-    return this.#parts.digits;
+    return (partsOf(this) ?? raise(illegalInvocation())).digits;
   }
 
   equals(other: unknown): boolean {
@@ -55,12 +51,12 @@ export function idFromDigits(namespace: number, digits: string, name?: string): 
   const belongs = (jurisdiction: string): boolean => ops.op_id_belongs(namespace, jurisdiction, digits);
   const jurisdiction = belongs(UNRESTRICTED) ? UNRESTRICTED : JURISDICTIONS.find(belongs);
   if (jurisdiction === undefined) return undefined;
-  return new DurableObjectId(INTERNAL, { namespace, digits: digits.toLowerCase(), name }, jurisdiction || undefined);
+  return new DurableObjectId(INTERNAL, { digits: digits.toLowerCase(), name }, jurisdiction || undefined);
 }
 
 export class IdMaker {
   /** Saves the two HMACs of each `getByName`. */
-  readonly #byName = new Map<string, IdParts>();
+  readonly #byName = new Map<string, DurableObjectId>();
 
   constructor(
     readonly namespace: number,
@@ -68,18 +64,23 @@ export class IdMaker {
   ) {}
 
   fromName(name: string): DurableObjectId {
-    const { namespace, jurisdiction } = this;
-    let parts = this.#byName.get(name);
-    if (parts === undefined) {
-      parts = { namespace, digits: ops.op_id_from_name(namespace, jurisdiction ?? UNRESTRICTED, name), name };
+    return new DurableObjectId(INTERNAL, partsOf(this.sharedFromName(name))!, this.jurisdiction);
+  }
+
+  /** May give the same object as an earlier call did. */
+  sharedFromName(name: string): DurableObjectId {
+    let id = this.#byName.get(name);
+    if (id === undefined) {
+      const digits = ops.op_id_from_name(this.namespace, this.jurisdiction ?? UNRESTRICTED, name);
+      id = new DurableObjectId(INTERNAL, { digits, name }, this.jurisdiction);
       if (this.#byName.size >= MAX_REMEMBERED_NAMES) this.#byName.clear();
-      if (name.length <= MAX_REMEMBERED_NAME_LENGTH) this.#byName.set(name, parts);
+      if (name.length <= MAX_REMEMBERED_NAME_LENGTH) this.#byName.set(name, id);
     }
-    return new DurableObjectId(INTERNAL, parts, jurisdiction);
+    return id;
   }
 
   unique(jurisdiction: string | undefined): DurableObjectId {
     const digits = ops.op_id_new_unique(this.namespace, jurisdiction ?? UNRESTRICTED);
-    return new DurableObjectId(INTERNAL, { namespace: this.namespace, digits, name: undefined }, jurisdiction);
+    return new DurableObjectId(INTERNAL, { digits, name: undefined }, jurisdiction);
   }
 }

@@ -31,7 +31,19 @@ export class DurableObject {
     this.env = bindings;
   }
 }
-defineInterface(DurableObject, "DurableObjectBase");
+defineInterface(DurableObject, "DurableObject", "DurableObjectBase");
+
+class AlarmInvocationInfo {
+  declare readonly isRetry: boolean;
+
+  constructor(
+    readonly scheduledTime: number,
+    readonly retryCount: number,
+  ) {
+    this.isRetry = retryCount > 0;
+  }
+}
+defineInterface(AlarmInvocationInfo, "AlarmInvocationInfo");
 
 type ObjectClass = new (ctx: DurableObjectState, env: object) => object;
 
@@ -52,7 +64,7 @@ export class Instance {
     try {
       const type = exportNamed(className) as ObjectClass;
       if (typeof type !== "function") throw new Error(`The Worker does not export a class named "${className}".`);
-      const id = idFromDigits(namespace, digits, name) ?? new DurableObjectId(INTERNAL, { namespace, digits, name }, undefined);
+      const id = idFromDigits(namespace, digits, name) ?? new DurableObjectId(INTERNAL, { digits, name }, undefined);
       // While the constructor runs, there is no telling yet.
       const hasAlarmHandler = (): boolean => this.#object === undefined || typeof Reflect.get(this.#object, "alarm") === "function";
       const storage = createStorage(this.context, { sqlite, hasAlarmHandler });
@@ -76,7 +88,7 @@ export class Instance {
       if (typeof handler !== "function") {
         return log(LogLevel.Warn, "Attempted to run a scheduled alarm without a handler, did you remember to export an alarm() function?");
       }
-      return await Reflect.apply(handler, this.#object, [{ scheduledTime, isRetry: retryCount > 0, retryCount }]);
+      return await Reflect.apply(handler, this.#object, [new AlarmInvocationInfo(scheduledTime, retryCount)]);
     };
     run().then(
       () => finish(true),

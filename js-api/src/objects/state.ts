@@ -2,7 +2,7 @@
 import type { Context } from "../core/context.ts";
 import { assertInternal, defineInterface, isObject, parameterError } from "../core/conversions.ts";
 import { flags } from "../core/flags.ts";
-import { loopbackExports } from "../worker/bindings.ts";
+import { loopbackExports } from "../worker/loopback.ts";
 import { waitUntil } from "../worker/wait-until.ts";
 import { blockConcurrencyWhile } from "./block.ts";
 import type { DurableObjectId } from "./id.ts";
@@ -15,9 +15,10 @@ export let isObjectState: (value: unknown) => boolean;
 export class DurableObjectState {
   readonly #context: Context;
   declare readonly exports?: object;
-  readonly props: unknown = {};
-  readonly id: DurableObjectId;
+  readonly container = undefined;
   readonly storage: object;
+  readonly id: DurableObjectId;
+  readonly props: unknown = {};
 
   constructor(key: unknown, context: Context, id: DurableObjectId, storage: object) {
     assertInternal(key);

@@ -49,7 +49,7 @@ function thenableClass(name: string): { new (): object; readonly prototype: obje
       return stateOfThis(this, ThenableState).promise().finally(onSettled);
     }
   }
-  defineInterface(Thenable, name);
+  defineInterface(Thenable, name, `Js${name}`);
   return Thenable;
 }
 

@@ -1,6 +1,7 @@
 // Stubs, RPC promises and RPC properties are all callable proxies on which any name is a further property. This is
 // what they share, and how a proxy is traced back to its state.
 import { core } from "ext:core/mod.js";
+import { illegalInvocation } from "../core/conversions.ts";
 
 const REVEAL = Symbol();
 let revealed: HandleState | undefined;
@@ -76,10 +77,7 @@ export function stateOf(value: unknown): HandleState | undefined {
 export function stateOfThis<State extends HandleState>(self: unknown, type: abstract new (...parts: never[]) => State): State {
   const state = stateOf(self);
   if (state instanceof type) return state;
-  throw new TypeError(
-    "Illegal invocation: function called with incorrect `this` reference. See " +
-      "https://developers.cloudflare.com/workers/observability/errors/#illegal-invocation-errors for details.",
-  );
+  throw illegalInvocation();
 }
 
 export function isRpcHandle(value: unknown): boolean {

@@ -3,6 +3,7 @@ import { flags } from "../core/flags.ts";
 import { onStartup } from "../core/startup.ts";
 import { Fetcher, routeOf } from "../http/index.ts";
 import { remoteProperty } from "./call.ts";
+import "./fetcher-values.ts";
 
 export { RpcPromise, RpcProperty } from "./call.ts";
 export { RESERVED_ON_ENTRYPOINTS, RpcTarget } from "./lookup.ts";
@@ -18,6 +19,7 @@ const anyMethod = new Proxy(
       const route = routeOf(self);
       return route && remoteProperty(route, "", key);
     },
+    has: (inherited, key): boolean => (typeof key === "symbol" ? key in inherited : key !== "then"),
   },
 );
 

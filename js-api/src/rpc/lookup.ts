@@ -6,7 +6,7 @@ import { isRpcHandle, stateOf } from "./handles.ts";
 /** Instances of its subclasses are passed by reference. */
 // oxlint-disable-next-line no-extraneous-class
 export class RpcTarget {}
-defineInterface(RpcTarget, "JsRpcTarget");
+defineInterface(RpcTarget, "RpcTarget", "JsRpcTarget");
 
 export interface Receiver {
   readonly object: object;

@@ -40,6 +40,8 @@ export function serveCall(call: Outgoing, findCallee: () => Callee, done: () => 
 class ServedCall {
   readonly #argumentStubs: StubState[] = [];
   #lendsStubs = false;
+  /** Whether an error from here on is the method's own, rather than one of finding it. */
+  #reachedMethod = false;
 
   constructor(
     readonly reply: Port,
@@ -57,6 +59,7 @@ class ServedCall {
     const argumentPorts = ports.length > 1 ? ports.slice(1) : NO_PORTS;
     const parameters = body === undefined ? [] : (unpack(body, argumentPorts, this.#argumentStubs) as unknown[]);
     const adapted = callee.adapt?.(member as Method, names.join("."), parameters) ?? parameters;
+    this.#reachedMethod = true;
     return Reflect.apply(member, receiver.object, adapted);
   }
 
@@ -84,7 +87,7 @@ class ServedCall {
   fail(error: unknown): void {
     const { objectId, ended } = this.reply.context;
     if (!ended) {
-      if (objectId !== undefined && isObject(error)) Reflect.set(error, "durableObjectId", objectId);
+      if (this.#reachedMethod && objectId !== undefined && isObject(error)) Reflect.set(error, "durableObjectId", objectId);
       logUncaught(error);
       this.reply.finish(toFailure(error, FailureFlag.Remote));
     }

@@ -35,7 +35,7 @@ export class RpcStub {
     stateOfThis(this, StubState).dispose();
   }
 }
-defineInterface(RpcStub, "RpcStub");
+defineInterface(RpcStub, "RpcStub", "JsRpcStub");
 
 export class StubState extends HandleState implements Destination {
   override readonly prototype: object = RpcStub.prototype;

@@ -52,7 +52,10 @@ export class Packed {
       (this.stubs ??= []).push(state);
       return [STUB, ports.push(state.share(this.isResult)) - 1];
     }
-    if (state !== undefined) return undefined;
+    if (state !== undefined) {
+      const { name } = state.prototype.constructor;
+      throw dataCloneError(`Could not serialize object of type "${name}". This type does not support serialization.`);
+    }
     const isProxy = core.isProxy(object);
     if (isProxy || typeof object === "function" || object instanceof RpcTarget) {
       const receiver = targetReceiver(object);

@@ -4,8 +4,11 @@ import { currentFrame, runInFrame } from "../core/frame.ts";
 import { Fetcher } from "../http/index.ts";
 import { DurableObject } from "../objects/instance.ts";
 import { RpcPromise, RpcProperty, RpcStub, RpcTarget } from "../rpc/index.ts";
-import { env, loopbackExports } from "./bindings.ts";
+import { env } from "./bindings.ts";
 import { WorkerEntrypoint } from "./entrypoint.ts";
+import { loopbackExports } from "./loopback.ts";
+import { tracing } from "./tracing.ts";
+import { unsupported, unsupportedClass } from "./unsupported.ts";
 import { waitUntil } from "./wait-until.ts";
 
 /** Stands for `standard`, or for what `overriding` has put in its place. */
@@ -27,7 +30,7 @@ function overridable(standard: object): object {
 
 function overriding(standard: object, replacement: unknown, run: () => unknown): unknown {
   const { context, locals } = currentFrame();
-  return runInFrame({ context, locals: new Map(locals).set(standard, replacement ?? {}) }, run);
+  return runInFrame({ context, locals: new Map(locals).set(standard, replacement) }, run);
 }
 
 defineBuiltin("cloudflare:workers", () => ({
@@ -41,6 +44,11 @@ defineBuiltin("cloudflare:workers", () => ({
   env: overridable(env),
   exports: overridable(loopbackExports),
   waitUntil,
+  tracing,
+  WorkflowEntrypoint: unsupportedClass("WorkflowEntrypoint", "Workflows"),
+  abortIsolate: () => unsupported("abortIsolate()"),
+  cache: Object.freeze({ purge: () => unsupported("cache.purge()"), invalidate: () => unsupported("cache.invalidate()") }),
+  restore: Symbol("cloudflare:workers:restore"),
   withEnv: (replacement: unknown, run: () => unknown) => overriding(env, replacement, run),
   withExports: (replacement: unknown, run: () => unknown) => overriding(loopbackExports, replacement, run),
   withEnvAndExports: (newEnv: unknown, newExports: unknown, run: () => unknown) =>

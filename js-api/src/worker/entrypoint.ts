@@ -1,42 +1,16 @@
 // Requests and RPC calls to the Worker itself. Each is a context of its own.
 import type { Context } from "../core/context.ts";
-import { assertInternal, constructorParameterError, defineInterface, INTERNAL, isObject, parameterError } from "../core/conversions.ts";
-import { flags } from "../core/flags.ts";
+import { constructorParameterError, defineInterface, INTERNAL, isObject } from "../core/conversions.ts";
 import { enterFrame } from "../core/frame.ts";
-import { log, LogLevel } from "../core/log.ts";
 import type { Message } from "../core/port.ts";
 import { Kind } from "../core/protocol.ts";
 import { serveRequest } from "../http/index.ts";
 import { type Callee, type Method, RESERVED_ON_ENTRYPOINTS, serveCall } from "../rpc/index.ts";
-import { type EntrypointAddress, env, loopbackExports } from "./bindings.ts";
+import { env } from "./bindings.ts";
+import { readAddress } from "./entrypoint-address.ts";
+import { ExecutionContext } from "./execution-context.ts";
 import { callHandler } from "./handlers.ts";
 import { exportNamed } from "./settings.ts";
-import { waitUntil } from "./wait-until.ts";
-
-let warnedOfPassThrough = false;
-
-export class ExecutionContext {
-  declare readonly exports?: object;
-  declare readonly props: unknown;
-
-  constructor(key: unknown, props: unknown) {
-    assertInternal(key);
-    if (flags.enable_ctx_exports) this.exports = loopbackExports;
-    this.props = props;
-  }
-
-  waitUntil(promise: unknown): void {
-    if (arguments.length === 0) throw parameterError("ExecutionContext", "waitUntil", 1, "Promise");
-    waitUntil(promise);
-  }
-
-  passThroughOnException(): void {
-    if (warnedOfPassThrough) return;
-    warnedOfPassThrough = true;
-    log(LogLevel.Warn, "passThroughOnException() has no origin server to pass through to: an exception gives a 500.");
-  }
-}
-defineInterface(ExecutionContext, "ExecutionContext");
 
 export class WorkerEntrypoint {
   declare ctx: unknown;
@@ -95,11 +69,10 @@ function calleeOf(name: string, ctx: ExecutionContext): Callee {
   return { object: exported, exposesOwn: true, reserved, adapt };
 }
 
-/** The empty `address` is that of requests from outside. */
 export function serveEntrypoint(context: Context, address: string, call: Message): void {
   enterFrame(context.frame);
-  const { name, props } = address === "" ? { name: "default", props: {} } : (JSON.parse(address) as EntrypointAddress);
-  const ctx = new ExecutionContext(INTERNAL, props);
+  const { name, props } = readAddress(address);
+  const ctx = new ExecutionContext(INTERNAL, context, props);
   const done = (): void => context.release();
   context.retain();
   if (call.kind === Kind.Request) serveRequest(call, (request) => fetchFrom(name, ctx, request), done);

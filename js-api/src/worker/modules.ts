@@ -33,7 +33,7 @@ export function resolveModule(specifier: string, referrer: unknown): string {
   if (ops.op_module_kind(path) !== null) return path;
   const builtin = isBuiltin ? specifier : `node:${specifier}`;
   if (findBuiltin(builtin) !== undefined) return builtin;
-  throw new Error(`No such module "${path}".\n  imported from "${importer}"`);
+  throw new Error(`No such module "${path}".`);
 }
 
 /** What `require` gives. */

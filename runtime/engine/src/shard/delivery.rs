@@ -39,11 +39,7 @@ impl Shard {
                 instance.mailbox.push(slot.section, Letter::Ring(handle));
                 self.unblocked.push_back(slot.context);
             }
-            Mail::WorkerCall { entrypoint, message } => {
-                let context = self.begin_context(None);
-                let call = self.adopt(context, message, true);
-                return Some(Turn { guest: self.guest, event: Event::Request { context, entrypoint, call } });
-            }
+            Mail::WorkerCall { entrypoint, message } => return Some(self.begin_request(entrypoint, message)),
             Mail::ObjectCall(call) => self.receive_call(call),
             Mail::Loaded(id, loaded) => self.finish_loading(id, loaded.map(|loaded| *loaded)),
             Mail::Settled(tokens, outcome) => self.settle(&tokens, outcome),

@@ -19,7 +19,17 @@ const MAX_NUMBER: u32 = (1 << 30) - 1;
 pub(super) struct Context {
     pub guest: GuestId,
     pub handles: Vec<Handle>,
+    /// How many of its handles stand for something under way: a reply that it owes, or a port or wakeup that it awaits.
+    pub pins: usize,
     pub instance: Option<Box<Instance>>,
+}
+
+impl Context {
+    /// Whether it is an object that could leave memory without anyone noticing.
+    pub fn is_idle_object(&self) -> bool {
+        let is_idle = |it: &Instance| it.alarm.is_none() && it.mailbox.is_idle() && it.output.is_idle();
+        self.pins == 0 && self.instance.as_deref().is_some_and(is_idle)
+    }
 }
 
 pub(super) enum Resource {
@@ -58,15 +68,8 @@ impl Shard {
 
     pub(super) fn begin_context(&mut self, instance: Option<Box<Instance>>) -> ContextId {
         let id = self.take_numbers(1);
-        self.contexts.insert(id, Context { guest: self.guest, handles: Vec::new(), instance });
+        self.contexts.insert(id, Context { guest: self.guest, handles: Vec::new(), pins: 0, instance });
         id
-    }
-
-    /// Ends a request, closing its ports and cancelling its timers.
-    pub fn end_request(&mut self, id: ContextId) {
-        if let Some(context) = self.contexts.remove(&id) {
-            self.take_ports(context.handles);
-        }
     }
 
     /// Frees the handles of a context that has been removed.
@@ -81,11 +84,8 @@ impl Shard {
     /// `pins` keeps an object in memory for as long as the handle exists.
     pub(super) fn add_slot(&mut self, handle: Handle, id: ContextId, resource: Resource, pins: bool) {
         let Some(context) = self.contexts.get_mut(&id) else { return };
-        let mut section = NO_SECTION;
-        if let Some(instance) = &mut context.instance {
-            instance.pins += usize::from(pins);
-            section = instance.mailbox.innermost();
-        }
+        context.pins += usize::from(pins);
+        let section = context.instance.as_ref().map_or(NO_SECTION, |instance| instance.mailbox.innermost());
         if let Resource::Timer(due) = resource {
             self.timers.insert((due, handle));
         }
@@ -103,8 +103,8 @@ impl Shard {
             if let Some(moved) = context.handles.get(slot.position).and_then(|moved| self.slots.get_mut(moved)) {
                 moved.position = slot.position;
             }
+            context.pins -= usize::from(slot.pins);
             if let Some(instance) = &mut context.instance {
-                instance.pins -= usize::from(slot.pins);
                 instance.last_active = self.pass_started;
             }
         }
@@ -145,9 +145,9 @@ impl Shard {
             return;
         };
         port.watch(self.inbox.clone(), handle);
-        if let Some(instance) = self.contexts.get_mut(context).and_then(|context| context.instance.as_mut()) {
-            *section = instance.mailbox.innermost();
-            instance.pins += usize::from(!std::mem::replace(pins, true));
+        if let Some(context) = self.contexts.get_mut(context) {
+            *section = context.instance.as_ref().map_or(NO_SECTION, |instance| instance.mailbox.innermost());
+            context.pins += usize::from(!std::mem::replace(pins, true));
         }
     }
 

@@ -33,8 +33,6 @@ pub(super) struct Instance {
     pub output: OutputGate<Outgoing>,
     /// Whether it is among the shard's `touched`.
     pub touched: bool,
-    /// How many of its handles keep it in memory.
-    pub pins: usize,
     /// The alarm that is in the mailbox or being handled.
     pub alarm: Option<AlarmRun>,
     pub last_active: Instant,
@@ -49,7 +47,6 @@ impl Instance {
             mailbox: InputGate::default(),
             output: OutputGate::default(),
             touched: false,
-            pins: 0,
             alarm: None,
             last_active: now,
         }
@@ -57,10 +54,5 @@ impl Instance {
 
     pub fn has_uncommitted_writes(&self) -> bool {
         self.touched && self.store.as_ref().is_some_and(|store| store.storage.has_uncommitted_writes())
-    }
-
-    /// Whether it could leave memory without anyone noticing.
-    pub fn is_idle(&self) -> bool {
-        self.pins == 0 && self.alarm.is_none() && self.mailbox.is_idle() && self.output.is_idle()
     }
 }

@@ -17,6 +17,7 @@ mod instance;
 mod node;
 mod objects;
 mod output_gate;
+mod requests;
 mod resets;
 mod scheduler;
 mod sending;
@@ -37,6 +38,7 @@ use handles::{Context, Slot};
 use inbox::{Inbox, Mail};
 pub use node::{Limits, Node, ObjectAddress, ObjectCall};
 use output_gate::OutputGate;
+use requests::Request;
 use resets::ResetLog;
 pub use scheduler::Scheduler;
 use sending::Outgoing;
@@ -63,6 +65,7 @@ pub struct Shard {
     /// Ports that JavaScript has handed over for its next message.
     attached: Ports,
 
+    requests: FxHashMap<ContextId, Request>,
     objects: FxHashMap<ObjectKey, ContextId>,
     resets: ResetLog,
     alarms: AlarmSchedule,
@@ -101,6 +104,7 @@ impl Shard {
             slots: FxHashMap::default(),
             timers: BTreeSet::new(),
             attached: Ports::new(),
+            requests: FxHashMap::default(),
             objects: FxHashMap::default(),
             resets: ResetLog::default(),
             alarms: AlarmSchedule::default(),

@@ -8,6 +8,7 @@ use solid_storage::{Image, ObjectStorage};
 
 use super::alarm_schedule::RunOutcome;
 use super::guest::Turn;
+use super::handles::Context;
 use super::inbox::Mail;
 use super::input_gate::NO_SECTION;
 use super::instance::{Instance, Letter, Store};
@@ -145,11 +146,9 @@ impl Shard {
     }
 
     pub(super) fn evict_idle(&mut self) {
-        let is_due = |instance: &Instance| {
-            instance.is_idle() && self.pass_started - instance.last_active >= self.node.limits.idle_time
-        };
-        let due = self.objects.values().filter(|id| self.contexts[id].instance.as_deref().is_some_and(is_due));
-        for id in due.copied().collect::<Vec<_>>() {
+        let has_rested = |instance: &Instance| self.pass_started - instance.last_active >= self.node.limits.idle_time;
+        let is_due = |context: &Context| context.is_idle_object() && context.instance.as_deref().is_some_and(has_rested);
+        for id in self.objects.values().copied().filter(|id| is_due(&self.contexts[id])).collect::<Vec<_>>() {
             if let Some((_, handles)) = self.remove_instance(id) {
                 self.take_ports(handles);
             }

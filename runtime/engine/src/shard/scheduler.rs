@@ -11,10 +11,11 @@ use solid_protocol::{Failure, Message, NamespaceId};
 
 use super::alarm_runs::now_ms;
 use super::guest::{GuestId, Turn};
+use super::handles::Context;
 use super::{Guest, Node, ObjectAddress, Shard};
 
-/// Also bounds how late an alarm is after the wall clock has jumped.
-const HOUSEKEEPING_INTERVAL: Duration = Duration::from_millis(500);
+/// Bounds how long a hung request lingers, and how late an alarm is after the wall clock has jumped.
+const HOUSEKEEPING_INTERVAL: Duration = Duration::from_millis(200);
 const BACKLOG_RECHECK: Duration = Duration::from_millis(2);
 /// A call to an object on the same thread and its reply take a pass each. After this many, sockets get their turn.
 const PASSES_PER_WAKE: usize = 4;
@@ -57,9 +58,7 @@ impl Scheduler {
 
     /// Whether no request is under way and no object is in the middle of a call, an alarm or a commit.
     pub fn is_quiet(&self) -> bool {
-        let shard = self.shard.borrow();
-        let mut instances = shard.contexts.values().map(|context| context.instance.as_deref());
-        instances.all(|instance| instance.is_some_and(|instance| instance.is_idle()))
+        self.shard.borrow().contexts.values().all(Context::is_idle_object)
     }
 
     /// Runs until it is dropped, which is only ever between passes, with every commit submitted. Mail waits until a
@@ -122,6 +121,7 @@ impl Scheduler {
         let retired: Vec<_> = {
             let mut shard = self.shard.borrow_mut();
             shard.evict_idle();
+            shard.cancel_hung_requests();
             shard.inbox.nudge();
             let in_use = |id| id == shard.guest || shard.contexts.values().any(|context| context.guest == id);
             self.guests.borrow_mut().extract_if(.., |(id, _)| !in_use(*id)).collect()

@@ -6,11 +6,22 @@ use solid_protocol::Failure;
 use super::shard;
 use crate::payload;
 
-pub const OPS: &[OpDecl] = &[op_context_end(), op_alarm_finish(), op_object_abort(), op_terminate()];
+pub const OPS: &[OpDecl] = &[op_context_end(), op_request_abort(), op_alarm_finish(), op_object_abort(), op_terminate()];
 
 #[op2(fast)]
 fn op_context_end(state: &OpState, context: u32) {
     shard(state).end_request(context);
+}
+
+#[op2(nofast)]
+fn op_request_abort(
+    scope: &mut v8::PinScope,
+    state: &OpState,
+    context: u32,
+    #[string] description: String,
+    value: v8::Local<v8::Value>,
+) {
+    shard(state).abort_request(context, &Failure { flags: 0, description, value: payload::from_js(scope, value) });
 }
 
 #[op2(fast)]

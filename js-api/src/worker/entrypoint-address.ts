@@ -1,0 +1,28 @@
+// The text that a call to the Worker carries to say which entrypoint it is for, and with which `ctx.props`.
+import { INTERNAL } from "../core/conversions.ts";
+import { type RouteAddress, routeTo, workerRoute } from "../core/route.ts";
+import { Fetcher, routeOf } from "../http/index.ts";
+import { latin1At } from "../serialization/byte-reader.ts";
+import { deserializeFromRpc, serializeForRpc } from "../serialization/index.ts";
+
+export interface EntrypointAddress {
+  readonly name: string;
+  /** May hold other service stubs. */
+  readonly props: unknown;
+}
+
+/** The first character says whether the serializer gave text or bytes. */
+const Form = { Text: "t", Bytes: "b" } as const;
+
+export function entrypointStub(address: EntrypointAddress): Fetcher {
+  const payload = serializeForRpc(address, (value) => routeOf(value)?.address)!;
+  const text = typeof payload === "string" ? Form.Text + payload : Form.Bytes + latin1At(payload, 0, payload.length);
+  return new Fetcher(INTERNAL, workerRoute(text));
+}
+
+/** Requests from outside carry no text. */
+export function readAddress(text: string): EntrypointAddress {
+  if (text === "") return { name: "default", props: {} };
+  const payload = text[0] === Form.Text ? text.slice(1) : Uint8Array.from(text.slice(1), (byte) => byte.charCodeAt(0));
+  return deserializeFromRpc<RouteAddress>(payload, (stub) => new Fetcher(INTERNAL, routeTo(stub))) as EntrypointAddress;
+}

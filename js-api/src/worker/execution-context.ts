@@ -1,0 +1,53 @@
+// `ExecutionContext`: the `ctx` of a Worker's handlers.
+import type { Context } from "../core/context.ts";
+import { assertInternal, defineInterface, illegalInvocation, isObject, parameterError } from "../core/conversions.ts";
+import { toFailure } from "../core/failure.ts";
+import { flags } from "../core/flags.ts";
+import { log, LogLevel } from "../core/log.ts";
+import { declareOps } from "../core/ops.ts";
+import type { Payload } from "../core/protocol.ts";
+import { terminate } from "../objects/reset.ts";
+import { loopbackExports } from "./loopback.ts";
+import { tracing } from "./tracing.ts";
+import { waitUntil } from "./wait-until.ts";
+
+const ops = declareOps<{ op_request_abort(context: number, description: string, value: Payload): void }>();
+
+let warnedOfPassThrough = false;
+
+export class ExecutionContext {
+  readonly #context: Context;
+  readonly tracing = tracing;
+  // Both are only there on Cloudflare's own network.
+  readonly access = undefined;
+  readonly cache = undefined;
+  readonly props: unknown;
+  declare readonly exports?: object;
+
+  constructor(key: unknown, context: Context, props: unknown) {
+    assertInternal(key);
+    this.#context = context;
+    this.props = props;
+    if (flags.enable_ctx_exports) this.exports = loopbackExports;
+  }
+
+  waitUntil(promise: unknown): void {
+    if (!isObject(this) || !(#context in this)) throw illegalInvocation();
+    if (arguments.length === 0) throw parameterError("ExecutionContext", "waitUntil", 1, "Promise");
+    waitUntil(promise);
+  }
+
+  passThroughOnException(): void {
+    if (warnedOfPassThrough) return;
+    warnedOfPassThrough = true;
+    log(LogLevel.Warn, "passThroughOnException() has no origin server to pass through to: an exception gives a 500.");
+  }
+
+  abort(reason: unknown = new Error("Worker execution was aborted due to call to ctx.abort().")): never {
+    const { head, body } = toFailure(reason);
+    ops.op_request_abort(this.#context.id, head, body);
+    this.#context.forget();
+    terminate();
+  }
+}
+defineInterface(ExecutionContext, "ExecutionContext");

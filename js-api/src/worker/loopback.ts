@@ -1,0 +1,92 @@
+// `ctx.exports`: a binding for each of the Worker's own exports. Each can also be called, to give it `props`.
+import { assertInternal, defineInterface, fieldError, INTERNAL, isObject, parameterError } from "../core/conversions.ts";
+import { Fetcher } from "../http/index.ts";
+import { DurableObject } from "../objects/instance.ts";
+import { DurableObjectNamespace } from "../objects/namespace.ts";
+import { HandleState, stateOf } from "../rpc/handles.ts";
+import { namespaceOf } from "./bindings.ts";
+import { entrypointStub } from "./entrypoint-address.ts";
+import { exportNamed, exportNames } from "./settings.ts";
+
+export const loopbackExports: Record<string, unknown> = {};
+
+export interface ClassParts {
+  readonly className: string;
+  readonly props: unknown;
+}
+
+/** The class that a `DurableObjectClass`, or an object class's entry in `ctx.exports`, stands for. */
+export let classPartsOf: (value: unknown) => ClassParts | undefined;
+
+class DurableObjectClass {
+  readonly #parts: ClassParts;
+
+  constructor(key: unknown, parts: ClassParts) {
+    assertInternal(key);
+    this.#parts = parts;
+  }
+
+  static {
+    classPartsOf = (value) => {
+      const state = stateOf(value);
+      const type = state instanceof Loopback ? state.specialize({}) : value;
+      return isObject(type) && #parts in type ? type.#parts : undefined;
+    };
+  }
+}
+defineInterface(DurableObjectClass, "DurableObjectClass");
+
+/** A callable that otherwise acts as `plain` does. */
+class Loopback extends HandleState {
+  constructor(
+    override readonly prototype: object,
+    readonly plain: object,
+    readonly specialize: (props: unknown) => object,
+  ) {
+    super();
+  }
+
+  override get(target: unknown, key: string | symbol): unknown {
+    const value = super.get(target, key);
+    const isMethod = typeof value === "function" && key !== "constructor" && !(key in Object.prototype) && !stateOf(value);
+    return isMethod ? value.bind(this.plain) : value;
+  }
+
+  override apply(_target: unknown, _self: unknown, [options]: unknown[]): object {
+    if (!isObject(options)) throw parameterError(this.prototype.constructor.name, "(called as function)", 1, "Options");
+    const props: unknown = Reflect.get(options, "props");
+    if (props !== undefined && !isObject(props)) throw fieldError("Options", "props", "Object");
+    return this.specialize(props ?? {});
+  }
+
+  protected override wildcard(name: string): unknown {
+    return Reflect.get(this.plain, name);
+  }
+}
+
+/** The members of `base` are copied, not inherited, since a fetcher's prototype claims to have every name. */
+function loopbackPrototype(name: string, base: { readonly prototype: object }): object {
+  class Loop extends DurableObjectClass {}
+  const { constructor: _, ...members } = Object.getOwnPropertyDescriptors(base.prototype) as PropertyDescriptorMap;
+  Object.defineProperties(Object.setPrototypeOf(Loop.prototype, Object.prototype), members);
+  defineInterface(Loop, name);
+  return Loop.prototype;
+}
+
+export function fillExports(): void {
+  const servicePrototype = loopbackPrototype("LoopbackServiceStub", Fetcher);
+  const namespacePrototype = loopbackPrototype("LoopbackDurableObjectNamespace", DurableObjectNamespace);
+  const classPrototype = loopbackPrototype("LoopbackDurableObjectClass", DurableObjectClass);
+  for (const name of exportNames()) {
+    const asService = (props: unknown): object => entrypointStub({ name, props });
+    const asClass = (props: unknown): object => new DurableObjectClass(INTERNAL, { className: name, props });
+    const [exported, namespace] = [exportNamed(name), namespaceOf(name)];
+    const isObjectClass = typeof exported === "function" && exported.prototype instanceof DurableObject;
+    const loopback = namespace
+      ? new Loopback(namespacePrototype, namespace, asClass)
+      : isObjectClass
+        ? new Loopback(classPrototype, asClass({}), asClass)
+        : new Loopback(servicePrototype, asService({}), asService);
+    loopbackExports[name] = loopback.makeProxy();
+  }
+}
