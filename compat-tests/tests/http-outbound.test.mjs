@@ -7,7 +7,7 @@ import https from "node:https";
 import net from "node:net";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
-import { brotliCompressSync, gzipSync } from "node:zlib";
+import { brotliCompressSync, constants, gzipSync } from "node:zlib";
 import { config, Project, until } from "../lib/project.mjs";
 import { exchange, listen } from "../lib/raw-http.mjs";
 
@@ -34,6 +34,7 @@ const FILES = { "wrangler.json": config(), "src/index.ts": WORKER };
 const LOST = { error: "Error: Network connection lost.", retryable: true };
 const LONG_TEXT = randomBytes(400_000).toString("hex");
 
+const brotli = (data) => brotliCompressSync(data, { params: { [constants.BROTLI_PARAM_QUALITY]: 2 } });
 const fetchFrom = (server, url, init, more) =>
   server.json("/", { method: "POST", body: JSON.stringify({ url, init, ...more }) });
 
@@ -44,7 +45,7 @@ test("fetch over HTTP", async (t) => {
     "/odd": (request, response) => response.writeHead(418, "Short", { "set-cookie": ["a=1", "b=2"] }).end(),
     "/moved": (request, response) => response.writeHead(307, { location: "/there#part" }).end("moved"),
     "/gzip": (request, response) => response.writeHead(200, { "content-encoding": "gzip" }).end(gzipSync(LONG_TEXT)),
-    "/br": (request, response) => response.writeHead(200, { "content-encoding": "br" }).end(brotliCompressSync("text")),
+    "/br": (request, response) => response.writeHead(200, { "content-encoding": "br" }).end(brotli(LONG_TEXT)),
     "/half-gzip": (request, response) =>
       response.writeHead(200, { "content-encoding": "gzip" }).end(gzipSync(LONG_TEXT).subarray(0, 1000)),
     "/cut": (request, response) => response.write("partial", () => response.destroy()),
@@ -94,13 +95,18 @@ test("fetch over HTTP", async (t) => {
 
   await t.test("gzip and brotli are decoded for the Worker", async () => {
     assert.ok((await got("/gzip")).body === LONG_TEXT);
-    assert.equal((await got("/br")).body, "text");
+    assert.ok((await got("/br")).body === LONG_TEXT);
     assert.equal((await got("/half-gzip")).error, "TypeError: Gzip compressed stream ended prematurely.");
   });
 
   await t.test("a proxied body keeps its encoding, byte for byte", async () => {
     const { body } = await exchange(server.url, { headers: { "x-proxy": `${origin}/gzip`, "accept-encoding": "gzip" } });
     assert.ok(body.equals(gzipSync(LONG_TEXT)));
+  });
+
+  await t.test("a proxied body is decoded for a client that does not take its encoding", async () => {
+    const { body } = await exchange(server.url, { headers: { "x-proxy": `${origin}/br`, "accept-encoding": "gzip" } });
+    assert.ok(`${body}` === LONG_TEXT);
   });
 
   await t.test("a large body is proxied both ways", async () => {

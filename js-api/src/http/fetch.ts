@@ -8,6 +8,7 @@ import { Kind } from "../core/protocol.ts";
 import { networkRoute, type Route } from "../core/route.ts";
 import { type Input, isContent, untilAborted } from "../transport/chunks.ts";
 import { type AbortSignal, onAbort } from "../web/abort.ts";
+import { abortableOf } from "../web/abortable.ts";
 import { normalizeUrl, URL } from "../web/url.ts";
 import { readDataUrl } from "./data-url.ts";
 import { routeOf } from "./fetcher.ts";
@@ -19,15 +20,8 @@ import { readResponse, writeRequest } from "./wire.ts";
 
 const MAX_REDIRECTS = 20;
 
-const privateSignals = new WeakSet<AbortSignal>();
-
-/** Makes `fetch` ignore `signal`, so that passing a request on does not tie the subrequest to the client. */
-export function keepFromSubrequests(signal: AbortSignal): void {
-  privateSignals.add(signal);
-}
-
 export function followedSignal({ signal }: RequestState): AbortSignal | undefined {
-  return signal === undefined || privateSignals.has(signal) ? undefined : signal;
+  return signal === undefined || abortableOf(signal, "Request").ignoredByFetch ? undefined : signal;
 }
 
 /** `owner` is the class that errors name. Without a `route`, the request's own fetcher or else the network is used. */

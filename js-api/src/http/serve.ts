@@ -10,9 +10,9 @@ import type { BodySource } from "../transport/body-source.ts";
 import { type Input, isContent } from "../transport/chunks.ts";
 import type { PumpObserver } from "../transport/port-writer.ts";
 import { abortSignal, createSignal } from "../web/abort.ts";
+import { abortableOf } from "../web/abortable.ts";
 import { DOMException } from "../web/dom-exception.ts";
 import { assertUnused } from "./body.ts";
-import { keepFromSubrequests } from "./fetch.ts";
 import { networkFetcher } from "./fetcher.ts";
 import { Request, type RequestState } from "./request.ts";
 import { isResponse, responseState } from "./response.ts";
@@ -24,7 +24,7 @@ export function serveRequest(message: Message, handler: (request: Request) => un
   request.fetcher = networkFetcher;
   if (flags.enable_request_signal) {
     request.signal = createSignal();
-    if (!flags.request_signal_passthrough) keepFromSubrequests(request.signal);
+    abortableOf(request.signal, "Request").ignoredByFetch = !flags.request_signal_passthrough;
   }
   const exchange = new Exchange(message, request, done);
   try {

@@ -2,12 +2,9 @@
 import { type Context, currentContext } from "../core/context.ts";
 import { BytesReader, isDisturbed, isLocked, ReadableStream } from "../web/streams/index.ts";
 import { type Content, type Input, isContent, lengthOf, toChunks } from "./chunks.ts";
-import { fromStream, toStream } from "./streams.ts";
+import { fromStream, originOf, toStream } from "./streams.ts";
 
 const { tee } = ReadableStream.prototype;
-
-/** Leads from a stream that we made back to its bytes, so that `new Response(other.body)` still need not pump them. */
-const sources = new WeakMap<ReadableStream, BodySource>();
 
 export class BodySource {
   /** Absent when the bytes come from a stream of the Worker's own. */
@@ -27,8 +24,9 @@ export class BodySource {
     return new BodySource(input, context, undefined);
   }
 
+  /** A stream of ours leads back to its source, so that `new Response(other.body)` still need not pump the bytes. */
   static ofStream(stream: ReadableStream): BodySource {
-    return sources.get(stream) ?? new BodySource(undefined, undefined, stream);
+    return (originOf(stream) as BodySource | undefined) ?? new BodySource(undefined, undefined, stream);
   }
 
   get used(): boolean {
@@ -41,8 +39,7 @@ export class BodySource {
 
   get stream(): ReadableStream {
     if (this.#stream !== undefined) return this.#stream;
-    const stream = (this.#stream = toStream(() => toChunks(this.#open()), lengthOf(this.#input!)));
-    sources.set(stream, this);
+    const stream = (this.#stream = toStream(this, () => toChunks(this.#open()), lengthOf(this.#input!)));
     if (this.#taken) void new BytesReader(stream);
     return stream;
   }

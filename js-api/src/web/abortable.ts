@@ -4,6 +4,8 @@ import { fieldError } from "../core/conversions.ts";
 export class Abortable {
   aborted = false;
   reason: unknown;
+  /** `fetch` ignores the signal, so that passing a request on does not tie the subrequest to the client. */
+  ignoredByFetch = false;
   #subscribers: Set<(reason: unknown) => void> | undefined;
 
   /** `react` runs before the signal's listeners. Returns the function that unsubscribes. */

@@ -15,8 +15,6 @@ use solid_protocol::{Failure, Kind, Message, Payload, Port, STREAM_WINDOW_BYTES}
 use crate::coding::Converter;
 
 const CREDIT_STEP_BYTES: usize = STREAM_WINDOW_BYTES / 4;
-/// A converter takes this much at a time, which bounds what a very compressible body can grow to in memory.
-const CONVERT_STEP_BYTES: usize = 16 * 1024;
 const DRAIN_TIME: Duration = Duration::from_secs(30);
 
 /// What to do with the rest of a body that its reader has given up.
@@ -111,7 +109,7 @@ impl OutgoingBody {
                 let Some(converter) = &mut self.converter else {
                     return Poll::Ready(Ok(Some(std::mem::take(&mut self.ready))));
                 };
-                let input = self.ready.split_to(self.ready.len().min(CONVERT_STEP_BYTES));
+                let input = self.ready.split_to(self.ready.len().min(converter.step_bytes()));
                 return Poll::Ready(converter.convert(&input).map(Some).map_err(Failure::error));
             }
             let Some(port) = &self.port else {

@@ -62,6 +62,11 @@ impl Coding {
 pub trait Converter: Write + Send {
     fn output(&mut self) -> &mut Vec<u8>;
 
+    /// How much input to give it at a time, which bounds what a very compressible body can grow to in memory.
+    fn step_bytes(&self) -> usize {
+        16 * 1024
+    }
+
     /// The rest of the output, once the input has ended.
     fn end(self: Box<Self>) -> io::Result<Vec<u8>>;
 
@@ -104,6 +109,11 @@ impl Converter for brotli::CompressorWriter<Vec<u8>> {
 }
 
 impl Converter for brotli::DecompressorWriter<Vec<u8>> {
+    /// A dozen bytes can stand for 16 MiB.
+    fn step_bytes(&self) -> usize {
+        64
+    }
+
     fn output(&mut self) -> &mut Vec<u8> {
         self.get_mut()
     }
