@@ -46,8 +46,10 @@ pub struct Arguments {
     /// The Worker's name, from which its objects' ids derive
     #[arg(long, help_heading = OVERRIDES)]
     name: Option<String>,
+    /// The date whose runtime behaviour to follow
     #[arg(long, help_heading = OVERRIDES, value_name = "YYYY-MM-DD")]
     compatibility_date: Option<String>,
+    /// Behaviours to switch on or off
     #[arg(long, help_heading = OVERRIDES, value_name = "FLAG", num_args = 1.., alias = "compatibility-flag")]
     compatibility_flags: Option<Vec<String>>,
     /// Replace names in the code by expressions
@@ -56,15 +58,19 @@ pub struct Arguments {
     /// Import other modules in place of these
     #[arg(long, help_heading = OVERRIDES, value_name = "MODULE:OTHER", num_args = 1.., value_parser = pair)]
     alias: Vec<Pair>,
+    /// The TypeScript settings to bundle with
     #[arg(long, help_heading = OVERRIDES, value_name = "FILE")]
     tsconfig: Option<PathBuf>,
+    /// What each JSX element calls
     #[arg(long, help_heading = OVERRIDES, value_name = "FUNCTION")]
     jsx_factory: Option<String>,
+    /// What each JSX fragment calls
     #[arg(long, help_heading = OVERRIDES, value_name = "FUNCTION")]
     jsx_fragment: Option<String>,
     /// Run the code as it is
     #[arg(long, help_heading = OVERRIDES)]
     no_bundle: bool,
+    /// Minify the bundle
     #[arg(long, help_heading = OVERRIDES)]
     minify: bool,
 }
