@@ -22,7 +22,7 @@ const LIMITS: [(Limit, c_int); 12] = [
     (Limit::SQLITE_LIMIT_COLUMN, 100),
     (Limit::SQLITE_LIMIT_EXPR_DEPTH, 100),
     (Limit::SQLITE_LIMIT_COMPOUND_SELECT, 5),
-    (Limit::SQLITE_LIMIT_VDBE_OP, 25_000),
+    (Limit::SQLITE_LIMIT_VDBE_OP, 250_000),
     (Limit::SQLITE_LIMIT_FUNCTION_ARG, 127),
     (Limit::SQLITE_LIMIT_ATTACHED, 0),
     (Limit::SQLITE_LIMIT_LIKE_PATTERN_LENGTH, 50),
@@ -52,7 +52,8 @@ const FUNCTIONS: &str = "\
     \
     bm25 highlight match rtreecheck snippet \
     \
-    sqlite_drop_column sqlite_rename_column sqlite_rename_quotefix sqlite_rename_table sqlite_rename_test";
+    sqlite_check_type sqlite_drop_column sqlite_fail sqlite_rename_column sqlite_rename_quotefix sqlite_rename_table \
+    sqlite_rename_test";
 
 const VIRTUAL_TABLE_MODULES: [&str; 4] = ["fts5", "fts5vocab", "rtree", "rtree_i32"];
 
