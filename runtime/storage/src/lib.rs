@@ -7,7 +7,5 @@ mod sql;
 
 pub use error::StorageError;
 pub use object::{Ingested, KeyRange, ListId, ObjectStorage, SavepointKind, Session, Started};
-pub use pages::{
-    Base, Commit, Database, Delta, DeltaHeader, Image, ImageHandle, PAGE_BYTES, PageSink, PagesError, configure_sqlite,
-};
+pub use pages::{Base, Commit, Database, Delta, DeltaHeader, Image, ImageHandle, PAGE_BYTES, PageSink, PagesError};
 pub use sql::{CursorId, Progress, RowCounts, RowSink, Value};

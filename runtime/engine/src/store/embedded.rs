@@ -24,7 +24,6 @@ pub struct EmbeddedStore {
 
 impl EmbeddedStore {
     pub fn open(path: &Path) -> Result<Self, StoreError> {
-        solid_storage::configure_sqlite();
         // "unix-excl" keeps other processes out, and so needs no system call to lock each transaction.
         let flags = OpenFlags::default() - OpenFlags::SQLITE_OPEN_URI;
         let connect = || Connection::open_with_flags_and_vfs(path, flags, c"unix-excl");

@@ -18,7 +18,6 @@ pub use base::Base;
 pub use database::{Commit, Database, PagesError};
 pub use delta::{Delta, DeltaHeader};
 pub use image::{Image, ImageHandle, PageSink};
-pub use vfs::configure_sqlite;
 
 /// The page size of every object's database, as in workerd.
 pub const PAGE_BYTES: usize = 4096;

@@ -5,29 +5,17 @@
 mod file;
 
 use std::cell::RefCell;
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::{c_char, c_int};
 use std::ops::Deref;
 use std::ptr;
 use std::rc::{Rc, Weak};
-use std::sync::{Arc, Once};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rusqlite::{Connection, OpenFlags, ffi};
 
 use super::overlay::Overlay;
 use super::scratch::Scratch;
-
-/// Turns off the buffers that SQLite gives each connection in advance (130 KB) and the statistics that share one mutex
-/// between threads. It takes effect only before the process's first connection, so call it before opening any.
-pub fn configure_sqlite() {
-    static ONCE: Once = Once::new();
-    // SAFETY: each option gets the arguments that SQLite documents for it. Once initialized, SQLite refuses them.
-    ONCE.call_once(|| unsafe {
-        ffi::sqlite3_config(ffi::SQLITE_CONFIG_PAGECACHE, ptr::null_mut::<c_void>(), 0, 0);
-        ffi::sqlite3_config(ffi::SQLITE_CONFIG_LOOKASIDE, 0, 0);
-        ffi::sqlite3_config(ffi::SQLITE_CONFIG_MEMSTATUS, 0);
-    });
-}
 
 /// What the files of one connection share.
 struct Shared {
@@ -51,7 +39,6 @@ pub(super) struct VfsConnection {
 
 impl VfsConnection {
     pub fn open(overlay: Arc<Mutex<Overlay>>) -> rusqlite::Result<Self> {
-        configure_sqlite();
         let shared = Rc::new(Shared { overlay, statement_journals: RefCell::default() });
         let name = format!("solid-{:p}\0", Rc::as_ptr(&shared));
         // SAFETY: the default VFS is static. Its clock, sleep and randomness, which are kept, ignore their receiver.
