@@ -2,7 +2,7 @@
 //!
 //! Commits of all objects share one journal, synced once a batch. Checkpoints fold it into one SQLite file per object.
 //! A commit that cannot be made durable fails, along with all that its object committed after it, and the object is
-//! loaded again. `docs/storage.md` has the formats.
+//! loaded again. `docs/durability.md` has the formats.
 
 mod backlog;
 mod checkpoint;

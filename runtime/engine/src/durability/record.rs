@@ -1,4 +1,4 @@
-//! One commit of one object, as the journal holds it. `docs/storage.md` has the layout.
+//! One commit of one object, as the journal holds it. `docs/durability.md` has the layout.
 
 use std::io::{self, Read, Write};
 use std::path::Path;
