@@ -14,7 +14,7 @@ export function decodeMember(text: string | undefined, complaint: string): Bytes
       text
         .replaceAll("-", "+")
         .replaceAll("_", "/")
-        .replace(/=+\s*$/, ""),
+        ,
     );
   } catch {
     throw dataError(complaint);

@@ -60,10 +60,7 @@ export class CryptoKey {
     this.#key = key;
     const { type, extractable, algorithm, details, usages } = key;
     defineReadonly(this, {
-      type,
-      extractable,
-      algorithm: { name: algorithm.name, ...details },
-      usages: usageNames(usages),
+      usages: usageNames(usages), algorithm: { name: algorithm.name, ...details }, extractable, type,
     });
   }
 }

@@ -124,7 +124,7 @@ export class SubtleCrypto {
     const params = toParams(algorithm, DERIVE_ALGORITHM);
     const key = keyArgument(baseKey, "deriveBits", 2);
     const bits = length === null ? undefined : toInt(length);
-    if (bits !== undefined && bits < 0) throw new TypeError("deriveBits length must be an unsigned long integer.");
+    if (bits !== undefined && bits < 0) throw new TypeError("The value cannot be converted because it is negative and this API expects a positive number.");
     return algorithmFor(key, params, Usage.DeriveBits).deriveBits(key, params, bits);
   }
 

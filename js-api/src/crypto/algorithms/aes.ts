@@ -78,7 +78,7 @@ function aes(mode: string, allowed: Usage, crypt: Algorithm<Bytes>["crypt"]): Al
     export({ material }, format) {
       if (format === "raw") return copyBytes(material).buffer;
       if (format === "jwk") return { kty: "oct", alg: `A${material.length * 8}${mode}`, k: encodeMember(material) };
-      throw notSupported(`${name} key only supports exporting "raw" & "jwk", not "${format}".`);
+      throw notSupported(`${name} key only supports exporting "raw", "raw-secret" & "jwk", not "${format}".`);
     },
     derivedBits(params) {
       const bits = params.length ?? missingField("length", "derivedKeyParams");

@@ -23,8 +23,8 @@ function readJwk(jwk: JsonWebKey, curve: string): NativeKey {
   checkKeyType(jwk, "OKP", `${curve} "jwk" key imports`);
   const { crv, alg, x, d } = jwk;
   if (crv === undefined) throw dataError(`Missing field "crv" for ${curve} key.`);
-  if (crv !== curve) throw notSupported(`Only ${curve} is supported but "${crv}" was requested.`);
-  if (curve === "Ed25519" && alg !== undefined && alg !== "EdDSA") {
+  if (crv !== curve) throw dataError(`Only ${curve} is supported but "${crv}" was requested.`);
+  if (curve === "Ed25519" && alg !== undefined && alg !== "EdDSA" && alg !== curve) {
     throw dataError(`JSON Web Key Algorithm parameter "alg" ("${alg}") does not match requested Ed25519 curve.`);
   }
   const invalid = `Invalid ${curve} key in JSON Web`;
