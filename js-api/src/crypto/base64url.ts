@@ -10,12 +10,7 @@ export function encodeMember(bytes: Uint8Array): string {
 export function decodeMember(text: string | undefined, complaint: string): Bytes {
   if (text === undefined) throw dataError(complaint);
   try {
-    return Uint8Array.fromBase64(
-      text
-        .replaceAll("-", "+")
-        .replaceAll("_", "/")
-        ,
-    );
+    return Uint8Array.fromBase64(text.replaceAll("-", "+").replaceAll("_", "/"));
   } catch {
     throw dataError(complaint);
   }

@@ -60,7 +60,10 @@ export class CryptoKey {
     this.#key = key;
     const { type, extractable, algorithm, details, usages } = key;
     defineReadonly(this, {
-      usages: usageNames(usages), algorithm: { name: algorithm.name, ...details }, extractable, type,
+      usages: usageNames(usages),
+      algorithm: { name: algorithm.name, ...details },
+      extractable,
+      type,
     });
   }
 }

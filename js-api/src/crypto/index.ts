@@ -9,8 +9,7 @@ import { fillRandom, randomUuid } from "./random.ts";
 import { SubtleCrypto } from "./subtle.ts";
 
 const MAX_RANDOM_BYTES = 65536;
-const INTEGER_ARRAYS = [
-  Uint8Array,
+const OTHER_INTEGER_ARRAYS = [
   Uint32Array,
   Uint16Array,
   Int8Array,
@@ -34,7 +33,7 @@ class Crypto {
 
   getRandomValues(view: unknown): ArrayBufferView {
     if (!ArrayBuffer.isView(view)) throw parameterError("Crypto", "getRandomValues", 1, "ArrayBufferView");
-    if (!INTEGER_ARRAYS.some((type) => view instanceof type)) {
+    if (!(view instanceof Uint8Array) && !OTHER_INTEGER_ARRAYS.some((type) => view instanceof type)) {
       throw new DOMException(
         "ArrayBufferView argument to getRandomValues() must be an integer-typed view.",
         "TypeMismatchError",

@@ -124,7 +124,10 @@ export class SubtleCrypto {
     const params = toParams(algorithm, DERIVE_ALGORITHM);
     const key = keyArgument(baseKey, "deriveBits", 2);
     const bits = length === null ? undefined : toInt(length);
-    if (bits !== undefined && bits < 0) throw new TypeError("The value cannot be converted because it is negative and this API expects a positive number.");
+    if (bits !== undefined && bits < 0)
+      throw new TypeError(
+        "The value cannot be converted because it is negative and this API expects a positive number.",
+      );
     return algorithmFor(key, params, Usage.DeriveBits).deriveBits(key, params, bits);
   }
 

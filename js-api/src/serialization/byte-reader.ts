@@ -4,14 +4,16 @@ import { dataCloneError, ops } from "./intrinsics.ts";
 
 const { fromCharCode } = String;
 
-/** V8 joins strings shorter than this into flat ones. Longer ones come from an op. */
+/** V8 joins strings shorter than this into flat ones. */
 const JOINED_CHARS = 13;
+/** Strings are cut from a decoded stretch of this many bytes, which is the most that a small one can keep alive. */
+const WINDOW_BYTES = 1024;
 const CACHED_KEY_CHARS = 32;
 /** Property names seen lately, by hash. They are interned by their first use, which makes later stores fast. */
 const recentKeys: string[] = Array.from({ length: 1024 }, () => "");
 
-const doubleBytes = new Uint8Array(8);
-const doubleValue = new Float64Array(doubleBytes.buffer);
+const doubleHalves = new Int32Array(2);
+const doubleValue = new Float64Array(doubleHalves.buffer);
 
 export function malformed(): Error {
   return dataCloneError("Unable to deserialize cloned data.");
@@ -19,11 +21,18 @@ export function malformed(): Error {
 
 export class ByteReader {
   offset = 0;
+  /** The bytes from `#windowStart` on, as text. */
+  #window: string;
+  #windowStart = 0;
 
   constructor(
     readonly bytes: Uint8Array,
     readonly end: number,
-  ) {}
+    /** All the bytes as text, if the caller has that already. */
+    text = "",
+  ) {
+    this.#window = text;
+  }
 
   /** -1 at the end. */
   peek(): number {
@@ -54,7 +63,8 @@ export class ByteReader {
 
   double(): number {
     const start = this.#skip(8);
-    for (let i = 0; i < 8; i++) doubleBytes[i] = this.bytes[start + i];
+    doubleHalves[0] = int32At(this.bytes, start);
+    doubleHalves[1] = int32At(this.bytes, start + 4);
     return doubleValue[0];
   }
 
@@ -67,7 +77,13 @@ export class ByteReader {
 
   latin1(): string {
     const length = this.varint();
-    return latin1At(this.bytes, this.#skip(length), length);
+    const start = this.#skip(length);
+    if (this.offset > this.#windowStart + this.#window.length) {
+      if (length < JOINED_CHARS || length > WINDOW_BYTES / 2) return latin1At(this.bytes, start, length);
+      this.#window = ops.op_latin1_read(this.bytes, start, Math.min(WINDOW_BYTES, this.end - start));
+      this.#windowStart = start;
+    }
+    return this.#window.substring(start - this.#windowStart, this.offset - this.#windowStart);
   }
 
   /** `latin1`, for a string that is likely to have been read before. */
@@ -114,6 +130,10 @@ export class ByteReader {
     this.offset = start + count;
     return start;
   }
+}
+
+function int32At(bytes: Uint8Array, at: number): number {
+  return bytes[at] | (bytes[at + 1] << 8) | (bytes[at + 2] << 16) | (bytes[at + 3] << 24);
 }
 
 export function latin1At(bytes: Uint8Array, start: number, length: number): string {

@@ -7,7 +7,9 @@ const INITIAL_BYTES = 16 * 1024;
 /** A buffer that has grown past this is given away rather than kept for the next value. */
 const KEPT_BYTES = 256 * 1024;
 /** Longer strings are copied faster by an op than by a loop. */
-const LOOP_CHARS = 32;
+export const LOOP_CHARS = 24;
+/** Generous, because pages that are never written cost nothing. */
+const GROWTH = 4;
 const MAX_VARINT_BYTES = 8;
 const MAX_BYTES = 2 ** 31 - 1;
 
@@ -126,7 +128,7 @@ export class ByteWriter {
   #grow(needed: number): void {
     if (needed > MAX_BYTES) throw new RangeError("The value is too large to serialize: the limit is 2 GiB.");
     // The slack saves copying one large string or buffer again for the few bytes that follow it.
-    const grown = new Uint8Array(Math.min(Math.max(needed + INITIAL_BYTES, this.bytes.length * 2), MAX_BYTES));
+    const grown = new Uint8Array(Math.min(Math.max(needed + INITIAL_BYTES, this.bytes.length * GROWTH), MAX_BYTES));
     grown.set(this.bytes.subarray(0, this.length));
     this.#adopt(grown);
   }

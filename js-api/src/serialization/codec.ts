@@ -2,6 +2,7 @@
 import { flags } from "../core/flags.ts";
 import type { Payload } from "../core/protocol.ts";
 import { latin1At } from "./byte-reader.ts";
+import { LOOP_CHARS } from "./byte-writer.ts";
 import { Tag, VERSION } from "./format.ts";
 import { dataCloneError, ops } from "./intrinsics.ts";
 import { ValueReader } from "./value-reader.ts";
@@ -9,7 +10,7 @@ import { ValueWriter, type WritePolicy } from "./value-writer.ts";
 
 /** Up to this size a payload travels as a string, a byte to a character, which costs less than a buffer. */
 const TEXT_PAYLOAD_BYTES = 512;
-const LOOP_CHARS = 32;
+
 const FLATTEN: WritePolicy = { flattensInstances: true };
 
 // Both are taken while in use, because a getter or `revive` may serialize something else.
@@ -49,7 +50,7 @@ function readPayload(payload: Payload, revive?: (external: unknown) => unknown):
   idleBytes = undefined;
   if (payload.length > LOOP_CHARS) ops.op_latin1_write(payload, bytes, 0);
   else for (let i = 0; i < payload.length; i++) bytes[i] = payload.charCodeAt(i);
-  const value = new ValueReader(bytes, payload.length, false, revive).value();
+  const value = new ValueReader(bytes, payload.length, false, revive, payload).value();
   idleBytes = bytes;
   return value;
 }

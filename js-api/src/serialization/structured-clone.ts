@@ -1,7 +1,8 @@
 // The global `structuredClone`.
+import { core } from "ext:core/mod.js";
 import { isObject, parameterError } from "../core/conversions.ts";
 import { write } from "./codec.ts";
-import { dataCloneError, ops, ValueKind } from "./intrinsics.ts";
+import { dataCloneError } from "./intrinsics.ts";
 import { ValueReader } from "./value-reader.ts";
 
 const NOT_TRANSFERABLE = "Object is not transferable.";
@@ -15,14 +16,15 @@ export function structuredClone(...values: [value: unknown, options?: { transfer
   }
   const transfer = options?.transfer;
   const transferred = transfer === undefined ? undefined : buffersToTransfer(transfer);
-  // Shared and transferred buffers go around the bytes, by their place in this list.
+  // Buffers go around the bytes, by their place in this list, so that they are copied once at most.
   const buffers: object[] = [];
-  const replace = (object: object): number | undefined =>
-    transferred?.has(object as ArrayBuffer) || ops.op_value_kind(object) === ValueKind.SharedArrayBuffer
-      ? buffers.push(object) - 1
-      : undefined;
+  const replace = (object: object): number | undefined => {
+    if (!core.isAnyArrayBuffer(object)) return undefined;
+    if (!core.isArrayBuffer(object) || transferred?.has(object)) return buffers.push(object) - 1;
+    return object.resizable ? undefined : buffers.push(new Uint8Array(object).slice().buffer) - 1;
+  };
 
-  return write(value, { flattensInstances: true, replace, transferred }, false, ({ bytes, length }) => {
+  return write(value, { flattensInstances: true, replace, replacesBuffers: true }, false, ({ bytes, length }) => {
     const moved = transferred && new Map<object, object>(Array.from(transferred, (buffer) => [buffer, move(buffer)]));
     const revive = (place: unknown): object => moved?.get(buffers[place as number]) ?? buffers[place as number];
     return new ValueReader(bytes, length, true, revive).value();
@@ -39,8 +41,8 @@ function buffersToTransfer(transfer: unknown): Set<ArrayBuffer> {
     transfer.map((item: unknown) => {
       const buffer = ArrayBuffer.isView(item) ? item.buffer : item;
       if (!isObject(buffer)) throw new TypeError("Object is not transferable");
-      if (ops.op_value_kind(buffer) !== ValueKind.ArrayBuffer) throw dataCloneError(NOT_TRANSFERABLE);
-      return buffer as ArrayBuffer;
+      if (!core.isArrayBuffer(buffer)) throw dataCloneError(NOT_TRANSFERABLE);
+      return buffer;
     }),
   );
 }

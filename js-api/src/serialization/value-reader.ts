@@ -16,8 +16,9 @@ export class ValueReader extends ByteReader {
     /** Whether an error gets the stack that it was written with. */
     readonly keepsStacks: boolean,
     readonly revive?: (external: unknown) => unknown,
+    text?: string,
   ) {
-    super(bytes, end);
+    super(bytes, end, text);
   }
 
   value(): unknown {

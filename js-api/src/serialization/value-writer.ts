@@ -9,7 +9,8 @@ import { hostTypeOf } from "./host-types.ts";
 import * as intrinsic from "./intrinsics.ts";
 import { dataCloneError, ops, refusal, ValueKind } from "./intrinsics.ts";
 
-const { getPrototypeOf, hasOwn, keys: ownKeys, prototype: objectPrototype } = Object;
+const { getPrototypeOf, keys: ownKeys, prototype: objectPrototype } = Object;
+const { hasOwnProperty } = objectPrototype;
 const { isArray } = Array;
 const { isProxy } = core;
 
@@ -26,8 +27,8 @@ export interface WritePolicy {
   readonly flattensInstances: boolean;
   /** Data to write in place of a function, proxy, class instance or shared buffer. */
   readonly replace?: (value: object) => unknown;
-  /** Buffers that go through `replace` too. */
-  readonly transferred?: ReadonlySet<object>;
+  /** Whether `replace` is asked about plain buffers too. */
+  readonly replacesBuffers?: boolean;
 }
 
 export class ValueWriter extends ByteWriter {
@@ -80,22 +81,21 @@ export class ValueWriter extends ByteWriter {
   }
 
   #object(object: object): void {
-    const keys = ownKeys(object);
-    // The one exotic object with a plain prototype.
-    if (keys.length > 0 && keys[0] === "0" && core.isArgumentsObject(object)) throw refusal(object);
     this.byte(Tag.Object);
-    this.tagged(Tag.EndObject, this.#properties(object, keys));
+    this.tagged(Tag.EndObject, this.#properties(object));
   }
 
   /** Returns how many were written: a getter may delete later ones. */
-  #properties(object: object, keys: readonly string[]): number {
+  #properties(object: object): number {
     let written = 0;
-    for (let i = 0; i < keys.length; i++) {
-      const key = keys[i];
+    // In exactly this form, V8 reads the properties by position rather than by name.
+    for (const key in object) {
+      if (!hasOwnProperty.call(object, key)) continue;
       const value = (object as Record<string, unknown>)[key];
-      if (value === undefined && !hasOwn(object, key)) continue;
-      if (isArrayIndex(key)) this.number(Number(key));
-      else this.string(key);
+      if (!isArrayIndex(key)) this.string(key);
+      // The one exotic object with a plain prototype.
+      else if (written === 0 && core.isArgumentsObject(object)) throw refusal(object);
+      else this.number(Number(key));
       this.value(value);
       written++;
     }
@@ -108,16 +108,23 @@ export class ValueWriter extends ByteWriter {
     while (present < length && present in array) present++;
     if (present < length) {
       this.tagged(Tag.SparseArray, length);
-      this.tagged(Tag.EndSparseArray, this.#properties(array, ownKeys(array)));
+      this.tagged(Tag.EndSparseArray, this.#properties(array));
     } else {
       this.tagged(Tag.DenseArray, length);
       for (let i = 0; i < length; i++) {
         const element = array[i];
-        if (element === undefined && !(i in array)) this.byte(Tag.Hole);
+        if (typeof element === "number") this.number(element);
+        else if (typeof element === "string") this.string(element);
+        else if (element === undefined && !(i in array)) this.byte(Tag.Hole);
         else this.value(element);
       }
       const onlyElements = length <= LISTED_ELEMENTS && ownKeys(array).length === length;
-      this.tagged(Tag.EndDenseArray, this.#properties(array, onlyElements ? NO_KEYS : ops.op_named_keys(array, true)));
+      const names = onlyElements ? NO_KEYS : ops.op_named_keys(array, true);
+      for (let i = 0; i < names.length; i++) {
+        this.string(names[i]);
+        this.value(Reflect.get(array, names[i]));
+      }
+      this.tagged(Tag.EndDenseArray, names.length);
     }
     this.varint(length);
   }
@@ -140,7 +147,7 @@ export class ValueWriter extends ByteWriter {
         return this.#collection(Tag.Set, items, Tag.EndSet);
       }
       case ValueKind.ArrayBuffer:
-        return this.#policy?.transferred?.has(value) ? this.#foreign(value) : this.#buffer(value as ArrayBuffer);
+        return this.#buffer(value as ArrayBuffer);
       case ValueKind.Error:
         if (this.#host(value)) return;
         return (flags.enhanced_error_serialization ? writeHostError : writeV8Error)(value as Error, this);
@@ -211,6 +218,7 @@ export class ValueWriter extends ByteWriter {
 
   #buffer(buffer: ArrayBuffer): void {
     if (buffer.detached) throw dataCloneError("An ArrayBuffer is detached and could not be cloned.");
+    if (this.#policy?.replacesBuffers && this.#replaced(buffer)) return;
     const content = new Uint8Array(buffer);
     this.tagged(buffer.resizable ? Tag.ResizableArrayBuffer : Tag.ArrayBuffer, content.length);
     if (buffer.resizable) this.varint(buffer.maxByteLength);

@@ -82,14 +82,18 @@ for (const kind of ["pkcs1", "oaep", "ecdsa-256", "ecdh-256", "ed25519", "x25519
         async (member) => (await load(kind, "private", without(member))).type,
       ),
       ...each([["spki"], ["pkcs8"], ["raw"]], ([format]) => importDer(format, counting(20))),
-      ...each(kind.endsWith("25519") ? [] : [["pss"], ["ecdsa-384"]], async ([other]) => importDer("spki", await der(other, "public"))),
+      ...each(kind.endsWith("25519") ? [] : [["pss"], ["ecdsa-384"]], async ([other]) =>
+        importDer("spki", await der(other, "public")),
+      ),
       trailing: async () => importDer("pkcs8", Uint8Array.of(...new Uint8Array(await der(kind, "private")), 0, 0)),
       noParameters: () => load(kind, "public", {}, without("hash", "namedCurve")).then(shown),
     }),
   );
 }
 
-probe("rsa-key-imported-as-ed25519", () => attempt(async () => shown(await subtle.importKey("spki", await der("pss", "public"), "Ed25519", true, []))));
+probe("rsa-key-imported-as-ed25519", () =>
+  attempt(async () => shown(await subtle.importKey("spki", await der("pss", "public"), "Ed25519", true, []))),
+);
 
 probe("curve-points", async () => {
   const raw = new Uint8Array(await subtle.exportKey("raw", await load("ecdsa-256", "public")));

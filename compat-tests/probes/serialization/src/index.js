@@ -86,7 +86,7 @@ const AWKWARD = {
 const CALLABLE = {
   function: () => ({ a: Math.max }),
   proxy: () => new Proxy({}, {}),
-  proxiedArray: () => new Proxy([], {}),
+
   stream: () => new ReadableStream(),
 };
 
@@ -143,7 +143,7 @@ export class Host extends DurableObject {
     return value;
   }
   raise(name) {
-    throw { ...SAMPLES, ...AWKWARD }[name]();
+    throw { ...SAMPLES, ...AWKWARD, errorWithFunction: () => Object.assign(new TypeError("m"), { run() {} }) }[name]();
   }
   async ask(question) {
     const { kv } = this.ctx.storage;
@@ -170,12 +170,19 @@ probe("thrown-values", (env) => {
     "errorSubclass",
     "instance",
     "date",
-    "url",
+    "errorWithFunction",
     "latin1",
   ];
   const received = (error) => (delete error.durableObjectId, describe(error));
   return attempts(Object.fromEntries(names.map((name) => [name, () => fresh(env.Host).raise(name).catch(received)])));
 });
+
+probe("wording-for-unusual-objects", (env) =>
+  attempts({
+    proxiedArray: () => structuredClone(new Proxy([], {})),
+    thrownUrl: () => fresh(env.Host).raise("url"),
+  }),
+);
 
 probe("clone-arguments", () =>
   attempts({

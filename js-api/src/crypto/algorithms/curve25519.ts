@@ -1,4 +1,5 @@
 // Ed25519 (also under its older name, NODE-ED25519) and X25519.
+import { flags } from "../../core/flags.ts";
 import type { Bytes } from "../../web/bytes.ts";
 import type { JsonWebKey, Params } from "../arguments.ts";
 import { decodeMember } from "../base64url.ts";
@@ -83,9 +84,26 @@ function curve25519(
   };
 }
 
+/** The eight points whose order divides 8, in every encoding, less the sign bit. */
+const SMALL_ORDER_POINTS = new Set([
+  "00".repeat(32),
+  `01${"00".repeat(31)}`,
+  "26e8958fc2b227b045c3f489f2ef98f0d5dfac05d3c63339b13802886d53fc05",
+  "c7176a703d4dd84fba3c0b760d10670f2a2053fa2c39ccc64ec7fd7792ac037a",
+  ...["ec", "ed", "ee"].map((first) => `${first}${"ff".repeat(30)}7f`),
+]);
+
+function hasSmallOrder(point: Bytes): boolean {
+  return SMALL_ORDER_POINTS.has(point.with(KEY_BYTES - 1, point[KEY_BYTES - 1] & 0x7f).toHex());
+}
+
 const SIGNING: Partial<Algorithm<NativeKey>> = {
   sign: ({ material }, _params, data) => ops.op_key_sign(material, "", NOT_PSS, data),
   verify({ algorithm, material }, _params, signature, data) {
+    if (flags.webcrypto_ed25519_spec_verify) {
+      if (signature.length !== SIGNATURE_BYTES) return false;
+      if ([signature.subarray(0, KEY_BYTES), ops.op_key_parts(material, false)[0]].some(hasSmallOrder)) return false;
+    }
     if (signature.length === SIGNATURE_BYTES) return ops.op_key_verify(material, "", NOT_PSS, signature, data);
     throw operationError(`Invalid ${algorithm.name} signature length ${signature.length}`);
   },

@@ -3,7 +3,7 @@ import { concatBytes } from "../../web/bytes.ts";
 import type { JsonWebKey, Params } from "../arguments.ts";
 import { decodeMember } from "../base64url.ts";
 import type { Algorithm, KeyData, KeyRequest } from "../crypto-key.ts";
-import { dataError, explained, invalidAccess, missingField, notSupported,  orThrow } from "../errors.ts";
+import { dataError, explained, invalidAccess, missingField, notSupported, orThrow } from "../errors.ts";
 import { findHash, foldCase } from "../hashes.ts";
 import { type NativeKey, NOT_PSS, ops } from "../ops.ts";
 import { checkUsages, Usage } from "../usages.ts";
@@ -51,7 +51,10 @@ function read(name: string, allowed: Usage, curve: string, data: KeyData, reques
   const usages = checkUsages("import public", name, request.usages, asymmetric.publicUsages(name, allowed, "raw"));
   const material = orThrow(
     () => ops.op_key_from_parts(curve, [data.bytes]),
-    (reason) => dataError(explained("Failed to import raw EC key data", reason === "POINT_AT_INFINITY" ? "INVALID_ENCODING" : reason)),
+    (reason) =>
+      dataError(
+        explained("Failed to import raw EC key data", reason === "POINT_AT_INFINITY" ? "INVALID_ENCODING" : reason),
+      ),
   );
   return { type: "public", extractable: request.extractable, usages, material };
 }

@@ -124,7 +124,7 @@ fn span(offset: u32, length: usize) -> std::ops::Range<usize> {
     offset as usize..offset as usize + length
 }
 
-#[op2(nofast)]
+#[op2(fast)]
 fn op_latin1_write(
     scope: &mut v8::PinScope,
     text: v8::Local<v8::String>,

@@ -1,4 +1,5 @@
-// Serialization and WebCrypto before `enhanced_error_serialization` and `strict_crypto_checks`.
+// Serialization and WebCrypto under other flags: before `enhanced_error_serialization` and `strict_crypto_checks`, and
+// with `webcrypto_ed25519_spec_verify`.
 import { attempts, inside, probe, Runner, worker } from "../../lib/probe.js";
 
 export default worker;
@@ -45,3 +46,15 @@ probe("lenient-keys", () =>
     },
   }),
 );
+
+probe("strict-ed25519", async () => {
+  const { subtle } = crypto;
+  const { privateKey, publicKey } = await subtle.generateKey("Ed25519", false, ["sign", "verify"]);
+  const identity = new Uint8Array(32).with(0, 1);
+  const weakKey = await subtle.importKey("raw", identity, "Ed25519", false, ["verify"]);
+  return attempts({
+    good: async () => subtle.verify("Ed25519", publicKey, await subtle.sign("Ed25519", privateKey, identity), identity),
+    short: () => subtle.verify("Ed25519", publicKey, identity, identity),
+    smallOrder: () => subtle.verify("Ed25519", weakKey, new Uint8Array(64).with(0, 1), identity),
+  });
+});
