@@ -14,6 +14,7 @@ async function storeValues(t) {
   const project = new Project(t, { "wrangler.json": config(["Store"], { main: join(FOLDER, "worker.js") }) });
   const server = await project.dev();
   await server.json("/put");
+  await server.json("/makeRoom");
   await server.stop();
   const [file] = globSync(project.path(".solid-workerd/**/do/*/*.sqlite"));
   const withDatabase = (use) => {

@@ -9,12 +9,18 @@ const MAKERS = new Map([
 
 export class Store extends DurableObject {
   put() {
-    for (const [name, make] of MAKERS) this.ctx.storage.kv.put(name, [make()]);
+    for (const [name, make] of MAKERS) this.ctx.storage.kv.put(name, { value: make() });
+  }
+
+  /** Leaves free pages for the test's own rows: the server does not notice a file that grew behind its back. */
+  makeRoom() {
+    this.ctx.storage.kv.put("room", new ArrayBuffer(2_000_000));
+    this.ctx.storage.kv.delete("room");
   }
 
   /** Each stored value's description, beside that of a fresh clone. */
   read() {
-    const stored = [...MAKERS.keys()].map((name) => describe(this.ctx.storage.kv.get(name)[0]));
+    const stored = [...MAKERS.keys()].map((name) => describe(this.ctx.storage.kv.get(name).value));
     return { stored, fresh: [...MAKERS.values()].map((make) => describe(structuredClone(make()))) };
   }
 

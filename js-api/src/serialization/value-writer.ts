@@ -4,7 +4,7 @@ import { isInterfaceInstance } from "../core/conversions.ts";
 import { flags } from "../core/flags.ts";
 import { ByteWriter } from "./byte-writer.ts";
 import { writeHostError, writeV8Error } from "./errors.ts";
-import { HostTag, MAX_DEPTH, REGEXP_FLAGS, Tag, VIEW_TAGS } from "./format.ts";
+import { HostTag, MAX_DEPTH, REGEXP_FLAGS, Tag, VIEW_TAGS, ViewFlag } from "./format.ts";
 import { hostTypeOf } from "./host-types.ts";
 import * as intrinsic from "./intrinsics.ts";
 import { dataCloneError, ops, refusal, ValueKind } from "./intrinsics.ts";
@@ -236,7 +236,7 @@ export class ValueWriter extends ByteWriter {
     if (viewFlags < 0) throw refusal(view);
     this.tagged(Tag.View, VIEW_TAGS[name ?? "DataView"]);
     this.varint(parts.byteOffset(view));
-    this.varint(parts.byteLength(view));
+    this.varint(viewFlags & ViewFlag.LengthTracking ? 0 : parts.byteLength(view));
     this.varint(viewFlags);
   }
 }
