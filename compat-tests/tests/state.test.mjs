@@ -43,6 +43,15 @@ function contents(folder) {
   return new Map(entries.map((entry) => join(entry.parentPath, entry.name)).map((path) => [path, readFileSync(path)]));
 }
 
+/** What plain SQLite finds in the object's own file. */
+function readObjectFile(project, id) {
+  const file = [...contents(project.path(".solid-workerd")).keys()].find((path) => path.endsWith(`${id}.sqlite`));
+  const database = new DatabaseSync(file, { readOnly: true });
+  const found = database.prepare("SELECT count(*) AS calls, (SELECT * FROM pragma_integrity_check) AS integrity FROM calls").get();
+  database.close();
+  return { ...found };
+}
+
 describe("state", { concurrency: 2 }, () => {
   test("an idle object is evicted, and comes back with its data", async (t) => {
     const server = await new Project(t, files()).dev();
@@ -94,12 +103,7 @@ describe("state", { concurrency: 2 }, () => {
     await server.json("/a");
     const { id } = await server.json("/a");
     await server.stop();
-
-    const file = [...contents(project.path(".solid-workerd")).keys()].find((path) => path.endsWith(`${id}.sqlite`));
-    const database = new DatabaseSync(file, { readOnly: true });
-    t.after(() => database.close());
-    assert.equal(database.prepare("SELECT count(*) AS calls FROM calls").get().calls, 2);
-    assert.equal(database.prepare("PRAGMA integrity_check").get().integrity_check, "ok");
+    assert.deepEqual(readObjectFile(project, id), { calls: 2, integrity: "ok" });
   });
 
   test("a second process on the same folder is refused, naming the folder and its holder", async (t) => {
@@ -138,7 +142,7 @@ describe("state", { concurrency: 2 }, () => {
     assert.deepEqual(await server.json("/a"), { id, calls: 2, callsInMemory: 1 });
   });
 
-  test("deleting a class destroys nothing: undoing the change brings its data back", async (t) => {
+  test("deleting a class destroys nothing: its objects' files stay, complete, and a warning says where", async (t) => {
     const project = new Project(t, files());
     let server = await project.dev();
     const { id } = await server.json("/a");
@@ -151,10 +155,8 @@ describe("state", { concurrency: 2 }, () => {
     server = await project.dev();
     assert.equal(await server.text("/"), "no classes");
     await server.stop();
-
-    project.write(files());
-    server = await project.dev();
-    assert.deepEqual(await server.json("/a"), { id, calls: 2, callsInMemory: 1 });
+    assert.match(server.output, /Box.*stays in .*\.solid-workerd/);
+    assert.deepEqual(readObjectFile(project, id), { calls: 1, integrity: "ok" });
   });
 
   for (const signal of ["SIGKILL", "SIGTERM"]) {
