@@ -67,6 +67,32 @@ test("random forms survive encoding and parsing", async (t) => {
   for (const [parsed, sent] of await server.json("/")) assert.deepEqual(parsed, sent);
 });
 
+test("a URL parses the same with and without a base that it does not need", async (t) => {
+  const server = await answering(t, `
+    const pick = (pieces) => pieces[random(pieces.length)];
+    const some = (pieces) => Array.from({ length: 1 + random(3) }, () => pick(pieces)).join("");
+    return Array.from({ length: 3000 }, () => {
+      const host = some(["a", "a", "1", "-", ".", "xn--", "0x", "A", "127.0.0.1"]);
+      const port = pick(["", "", ":80", ":443", ":8787", ":080", ":65536", ":"]);
+      const text = pick(["http://", "https://"]) + host + port + "/" + some(["/", "a", ".", "%2e", "%", "'", "?", "@"]);
+      return [text, URL.parse(text), URL.parse(text, "about:blank")];
+    });`).dev();
+  for (const [text, alone, based] of await server.json("/")) assert.equal(alone, based, text);
+});
+
+test("text decodes the same however its bytes are split", async (t) => {
+  const server = await answering(t, `
+    const pieces = [[65], [0xef, 0xbb, 0xbf], [0xe2, 0x82, 0xac], [0xf0, 0x9f, 0x98, 0x80], [0xe2], [0x80]];
+    const decoder = new TextDecoder();
+    return Array.from({ length: 1000 }, () => {
+      const bytes = new Uint8Array(Array.from({ length: random(6) }, () => pieces[random(pieces.length)]).flat());
+      let text = "";
+      for (let at = 0; at < bytes.length; ) text += decoder.decode(bytes.subarray(at, (at += random(4))), { stream: true });
+      return [[...bytes], text + decoder.decode()];
+    });`).dev();
+  for (const [bytes, text] of await server.json("/")) assert.equal(text, new TextDecoder().decode(new Uint8Array(bytes)));
+});
+
 test("bytes arrive whole and in order, however they are supplied, routed and read", async (t) => {
   const server = await answering(t, `
     function supply(data) {

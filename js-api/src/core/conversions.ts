@@ -29,6 +29,9 @@ export function isInterfaceInstance(value: object): boolean {
   return prototype !== null && (interfacePrototypes.has(prototype) || isInterfaceInstance(prototype));
 }
 
+/** How libraries tell the runtime's objects from plain ones. */
+const API_CLASS = Symbol.for("cloudflare:internal-class");
+
 /** Gives a class what workerd's have: its name (the bundler may change it), a string tag and enumerable members. */
 export function defineInterface(type: { readonly prototype: object }, name: string, tag = name): void {
   const { prototype } = type;
@@ -38,6 +41,7 @@ export function defineInterface(type: { readonly prototype: object }, name: stri
     if (member !== "constructor") Object.defineProperty(prototype, member, { enumerable: true });
   }
   Object.defineProperty(prototype, Symbol.toStringTag, { value: tag, configurable: true });
+  Object.defineProperty(prototype, API_CLASS, { value: API_CLASS });
   Object.defineProperty(prototype, INSPECT, { value: summarize, writable: true, configurable: true });
 }
 

@@ -9,7 +9,6 @@ export interface FlagRule {
   readonly impliedBy?: readonly [date: string, ...flags: string[]];
 }
 
-// biome-ignore format: one flag a line
 export const FLAG_TABLE = {
   formdata_parser_supports_files: { off: "formdata_parser_converts_files_to_strings", since: "2021-11-03" },
   fetch_refuses_unknown_protocols: { off: "fetch_treats_unknown_protocols_as_http", since: "2021-11-10" },

@@ -43,12 +43,14 @@ export function allFlags(): Record<string, boolean> {
 
 function findMistakes(date: string, named: readonly string[]): string[] {
   const mistakes: string[] = [];
-  if (!/^2\d{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])$/.test(date)) mistakes.push(`Invalid compatibility date: ${date}`);
+  if (!/^2\d{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])$/.test(date))
+    mistakes.push(`Invalid compatibility date: ${date}`);
   for (const [index, name] of named.entries()) {
     const off = (FLAG_TABLE as Record<string, FlagRule | undefined>)[name]?.off;
     if (named.indexOf(name) < index) mistakes.push(`Compatibility flag specified multiple times: ${name}`);
     else if (!KNOWN_NAMES.has(name)) mistakes.push(`No such compatibility flag: ${name}`);
-    else if (off && named.includes(off)) mistakes.push(`Compatibility flags are mutually contradictory: ${name} vs ${off}`);
+    else if (off && named.includes(off))
+      mistakes.push(`Compatibility flags are mutually contradictory: ${name} vs ${off}`);
   }
   return mistakes;
 }

@@ -49,7 +49,9 @@ export class AbortSignal extends EventTarget {
     if (!Array.isArray(signals)) throw parameterError("AbortSignal", "any", 1, "Array");
     const states = Array.from(signals, (signal: unknown, index) => {
       if (isAbortSignal(signal)) return signal.#state;
-      throw new TypeError(`Incorrect type for array element ${index}: the provided value is not of type 'AbortSignal'.`);
+      throw new TypeError(
+        `Incorrect type for array element ${index}: the provided value is not of type 'AbortSignal'.`,
+      );
     });
     const aborted = states.find((state) => state.aborted);
     if (aborted) return AbortSignal.abort(aborted.reason);

@@ -1,6 +1,12 @@
 // Text to and from bytes, and base64, on deno_web's ops.
 import { core } from "ext:core/mod.js";
-import { constructorParameterError, defineInterface, parameterError, raise, toDictionary } from "../core/conversions.ts";
+import {
+  constructorParameterError,
+  defineInterface,
+  parameterError,
+  raise,
+  toDictionary,
+} from "../core/conversions.ts";
 import { declareOps } from "../core/ops.ts";
 import { type BufferSource, type Bytes, isBufferSource, viewBytes } from "./bytes.ts";
 import { DOMException } from "./dom-exception.ts";
@@ -64,8 +70,10 @@ export class TextDecoder {
   readonly #encoding: string;
   readonly #fatal: boolean;
   readonly #keepsBom: boolean;
-  /** Present in the middle of a stream. */
+  /** Present while a character of a stream may be half read. */
   #decoder: object | undefined;
+  /** Past the start of a stream, where a byte-order mark is an ordinary character. */
+  #midStream = false;
 
   constructor(label: string = "utf-8", options?: DecoderOptions) {
     const { fatal, ignoreBOM } =
@@ -83,11 +91,13 @@ export class TextDecoder {
     const bytes = viewBytes(input);
     // Given nothing, some of the op's decoders forget a character that is half read.
     if (stream && bytes.length === 0) return "";
-    if (!stream && !this.#fatal && this.#decoder === undefined && this.#encoding === "utf-8") {
-      return decodeUtf8(bytes, this.#keepsBom);
-    }
-    const decoder = this.#decoder ?? ops.op_encoding_new_decoder(this.#encoding, this.#fatal, this.#keepsBom);
-    this.#decoder = stream ? decoder : undefined;
+    const keepsBom = this.#keepsBom || this.#midStream;
+    const isUtf8 = this.#encoding === "utf-8";
+    const endsWhole = !stream || (isUtf8 && bytes[bytes.length - 1] < 0x80);
+    this.#midStream = !!stream;
+    if (isUtf8 && endsWhole && !this.#fatal && this.#decoder === undefined) return decodeUtf8(bytes, keepsBom);
+    const decoder = this.#decoder ?? ops.op_encoding_new_decoder(this.#encoding, this.#fatal, keepsBom);
+    this.#decoder = endsWhole ? undefined : decoder;
     try {
       return ops.op_encoding_decode(bytes, decoder, !!stream);
     } catch {

@@ -1,5 +1,11 @@
 // `EventSource`: a client for server-sent events, over `fetch` or from a stream.
-import { constructorParameterError, defineInterface, defineReadonly, INTERNAL, parameterError } from "../core/conversions.ts";
+import {
+  constructorParameterError,
+  defineInterface,
+  defineReadonly,
+  INTERNAL,
+  parameterError,
+} from "../core/conversions.ts";
 import { currentFrame } from "../core/frame.ts";
 import { fetch } from "../http/fetcher.ts";
 import type { Response } from "../http/response.ts";
@@ -44,7 +50,10 @@ export class EventSource extends EventTarget {
   constructor(url: string | typeof INTERNAL, init?: { withCredentials?: boolean; fetcher?: Fetches }) {
     if (arguments.length === 0) throw constructorParameterError("EventSource", 1, "string");
     if (currentFrame().context === undefined) {
-      throw new DOMException("An EventSource can only be created within the context of a worker request.", "NotSupportedError");
+      throw new DOMException(
+        "An EventSource can only be created within the context of a worker request.",
+        "NotSupportedError",
+      );
     }
     if (init?.withCredentials) {
       const message = "The init.withCredentials option is not supported. It must be false or undefined.";
@@ -53,7 +62,8 @@ export class EventSource extends EventTarget {
     super();
     if (url === INTERNAL) return;
     const href = normalizeUrl(`${url}`);
-    if (href === undefined) throw new DOMException(`Cannot open an EventSource to '${url}'. The URL is invalid.`, "SyntaxError");
+    if (href === undefined)
+      throw new DOMException(`Cannot open an EventSource to '${url}'. The URL is invalid.`, "SyntaxError");
     this.#url = href;
     this.#connect(init?.fetcher).catch((error: unknown) => this.#report(error, STATES.CLOSED));
   }
@@ -96,13 +106,18 @@ export class EventSource extends EventTarget {
     const signal = this.#closed;
     for (let emptyReplies = 0; ; await scheduler.wait(this.#retryMs, { signal })) {
       const headers = { accept: "text/event-stream", "cache-control": "no-cache" };
-      const init = { signal, headers: this.#lastEventId ? { ...headers, "last-event-id": this.#lastEventId } : headers };
+      const init = {
+        signal,
+        headers: this.#lastEventId ? { ...headers, "last-event-id": this.#lastEventId } : headers,
+      };
       const response = await (fetcher ? fetcher.fetch(this.#url, init) : fetch(this.#url, init));
       checkResponse(response);
       if (response.redirected) this.#url = response.url;
       const { body } = response;
       if (body === null && ++emptyReplies > 1) throw new Error("The server provided no content.");
-      const ending = body ? await this.#read(body) : new Error("The server provided no content. Will try reconnecting.");
+      const ending = body
+        ? await this.#read(body)
+        : new Error("The server provided no content. Will try reconnecting.");
       this.#report(ending, STATES.CONNECTING);
     }
   }
@@ -137,7 +152,8 @@ export class EventSource extends EventTarget {
     if (field === "data") this.#data.push(value);
     else if (field === "event") this.#type = value;
     else if (field === "id") this.#lastEventId = value;
-    else if (field === "retry" && /^\d+$/.test(value)) this.#retryMs = Math.min(Math.max(+value, MIN_RETRY_MS), MAX_RETRY_MS);
+    else if (field === "retry" && /^\d+$/.test(value))
+      this.#retryMs = Math.min(Math.max(+value, MIN_RETRY_MS), MAX_RETRY_MS);
     if (line !== "") return;
     const data = this.#data.splice(0).join("\n");
     const type = this.#type ?? "message";

@@ -38,12 +38,28 @@ class Registry {
   onChange: ((type: string) => void) | undefined;
 
   /** Returns nothing if such a listener is there already. */
-  add(type: string, identity: object, captures: boolean, callback: Callback, receiver: unknown, once: boolean): Listener | undefined {
+  add(
+    type: string,
+    identity: object,
+    captures: boolean,
+    callback: Callback,
+    receiver: unknown,
+    once: boolean,
+  ): Listener | undefined {
     let listeners = this.byType.get(type);
     if (listeners === undefined) this.byType.set(type, (listeners = { capturing: undefined, others: new Map() }));
     const group = captures ? (listeners.capturing ??= new Map()) : listeners.others;
     if (group.has(identity)) return undefined;
-    const listener: Listener = { identity, captures, callback, receiver, once, passive: false, stopFollowingSignal: undefined, removed: false };
+    const listener: Listener = {
+      identity,
+      captures,
+      callback,
+      receiver,
+      once,
+      passive: false,
+      stopFollowingSignal: undefined,
+      removed: false,
+    };
     group.set(identity, listener);
     this.onChange?.(type);
     return listener;

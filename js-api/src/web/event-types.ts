@@ -11,7 +11,12 @@ import { waitUntil } from "../worker/wait-until.ts";
 import { DOMException } from "./dom-exception.ts";
 import { Event, type EventInit } from "./event.ts";
 
-function readInit<Init extends object>(owner: string, given: number, init: Init | undefined, type: string): Partial<Init> {
+function readInit<Init extends object>(
+  owner: string,
+  given: number,
+  init: Init | undefined,
+  type: string,
+): Partial<Init> {
   if (given === 0) throw constructorParameterError(owner, 1, "string");
   return toDictionary(init) ?? raise(constructorParameterError(owner, 2, type));
 }
@@ -145,7 +150,8 @@ export class ExtendableEvent extends Event {
   }
 
   waitUntil(promise: unknown): void {
-    if (!this.isTrusted) throw new DOMException("waitUntil() can only be called on trusted event.", "InvalidStateError");
+    if (!this.isTrusted)
+      throw new DOMException("waitUntil() can only be called on trusted event.", "InvalidStateError");
     waitUntil(promise);
   }
 }

@@ -44,7 +44,8 @@ export class Event {
   constructor(type: string, init?: EventInit) {
     if (arguments.length === 0) throw constructorParameterError("Event", 1, "string");
     type = `${type}`;
-    const { bubbles, cancelable, composed } = toDictionary(init) ?? raise(constructorParameterError("Event", 2, "Init"));
+    const { bubbles, cancelable, composed } =
+      toDictionary(init) ?? raise(constructorParameterError("Event", 2, "Init"));
     this.#state = {
       type,
       bubbles: !!bubbles,

@@ -107,7 +107,8 @@ onStartup(() => {
   if (flags.expose_global_message_channel) exposeGlobals({ MessageChannel, MessagePort });
   if (trimPerformance()) exposeGlobals({ Performance, ...performanceClasses });
   if (!flags.temporal) Reflect.deleteProperty(globalThis, "Temporal");
-  if (!flags.enable_weak_ref) for (const name of ["WeakRef", "FinalizationRegistry"]) Reflect.deleteProperty(globalThis, name);
+  if (!flags.enable_weak_ref)
+    for (const name of ["WeakRef", "FinalizationRegistry"]) Reflect.deleteProperty(globalThis, name);
   if (flags.nodejs_compat_v2) exposeGlobals(immediateGlobals);
   if (flags.enable_nodejs_global_timers) exposeGlobals(timeoutGlobals);
 });

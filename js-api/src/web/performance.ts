@@ -49,7 +49,9 @@ export class Performance extends EventTarget {
   }
 
   getEntriesByName(name: string, type?: string): PerformanceEntry[] {
-    return this.#entries.filter((entry) => entry.name === `${name}` && (type === undefined || entry.entryType === type));
+    return this.#entries.filter(
+      (entry) => entry.name === `${name}` && (type === undefined || entry.entryType === type),
+    );
   }
 
   getEntriesByType(type: string): PerformanceEntry[] {
@@ -69,7 +71,12 @@ export class Performance extends EventTarget {
       ? (startOrOptions as MeasureOptions)
       : { start: this.#timeOf(startOrOptions), end: startOrOptions === undefined ? undefined : this.#timeOf(endMark) };
     const { start = 0, duration, end = duration === undefined ? now() : +start + +duration, detail } = options;
-    const fields = { name: `${name}`, entryType: "measure", startTime: +start, duration: end >= start ? end - start : 0 };
+    const fields = {
+      name: `${name}`,
+      entryType: "measure",
+      startTime: +start,
+      duration: end >= start ? end - start : 0,
+    };
     const measure = new PerformanceMeasure(INTERNAL, { ...fields, detail });
     this.#entries.push(measure);
     return measure;
@@ -106,7 +113,9 @@ export class Performance extends EventTarget {
 
   /** Given a name, workerd drops entries of every type. */
   #clear(type: string, name: string | undefined): void {
-    this.#entries = this.#entries.filter((entry) => (name === undefined ? entry.entryType !== type : entry.name !== `${name}`));
+    this.#entries = this.#entries.filter((entry) =>
+      name === undefined ? entry.entryType !== type : entry.name !== `${name}`,
+    );
   }
 }
 defineInterface(Performance, "Performance");

@@ -106,7 +106,8 @@ class Scheduler {
     const given = arguments.length;
     return new Promise((resolve, reject) => {
       if (given === 0) throw parameterError("Scheduler", "wait", 1, "number");
-      const signal = isObject(options) && options.signal !== undefined ? abortableOf(options.signal, "WaitOptions") : undefined;
+      const signal =
+        isObject(options) && options.signal !== undefined ? abortableOf(options.signal, "WaitOptions") : undefined;
       if (signal?.aborted) throw asThrownByRuntime(signal.reason);
       const context = currentContext();
       const id = startTimer(+delayMs, false, () => {

@@ -2,7 +2,17 @@
 import { URLPattern as Pattern } from "ext:deno_web/01_urlpattern.js";
 import { defineInterface } from "../core/conversions.ts";
 
-const PARTS = ["protocol", "username", "password", "hostname", "port", "pathname", "search", "hash", "hasRegExpGroups"] as const;
+const PARTS = [
+  "protocol",
+  "username",
+  "password",
+  "hostname",
+  "port",
+  "pathname",
+  "search",
+  "hash",
+  "hasRegExpGroups",
+] as const;
 
 function attempt<Result>(verb: string, run: () => Result): Result {
   try {

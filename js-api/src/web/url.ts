@@ -6,7 +6,17 @@ import { linkSearchParams, URLSearchParams } from "./url-search-params.ts";
 export { isURLSearchParams, URLSearchParams } from "./url-search-params.ts";
 
 const Parsed = { Unchanged: 0, Changed: 1, Invalid: 2 } as const;
-const Setter = { Hash: 0, Host: 1, Hostname: 2, Password: 3, Pathname: 4, Port: 5, Protocol: 6, Search: 7, Username: 8 };
+const Setter = {
+  Hash: 0,
+  Host: 1,
+  Hostname: 2,
+  Password: 3,
+  Pathname: 4,
+  Port: 5,
+  Protocol: 6,
+  Search: 7,
+  Username: 8,
+};
 
 const ops = declareOps<{
   op_url_parse(href: string, offsets: Uint32Array): number;
@@ -29,9 +39,27 @@ function parsedHref(status: number, input: string): string | undefined {
   return href.replace(/^[^:]*:\/[^?#]*/, (upToQuery) => upToQuery.replaceAll("^", "%5E"));
 }
 
+/** The commonest URLs, which the parser would return unchanged. Matching one costs a fraction of parsing it. */
+const PLAINLY_NORMAL = new RegExp(
+  [
+    /^https?:\/\//,
+    // No "xn--", and a last label that cannot be a number.
+    /(?:(?:[a-z\d]+(?:-[a-z\d]+)*\.)*[a-z][a-z\d]*(?:-[a-z\d]+)*|127\.0\.0\.1)/,
+    /(?::(?!80\/|443\/)(?:[1-9]\d{0,3}|[1-5]\d{4}))?/,
+    // No segment that could be "." or "..".
+    /(?:\/(?!\.|%2[eE])[\w.~!$&'()*+,;=:@%-]*)+/,
+    /(?:\?[\w.~!$&()*+,;=:@%/?-]*)?$/,
+  ]
+    .map((part) => part.source)
+    .join(""),
+);
+const MAX_PLAIN_LENGTH = 2048;
+
 /** The normal form of a URL, or undefined if it is not one. */
 export function normalizeUrl(input: string, base?: string): string | undefined {
-  const status = base === undefined ? ops.op_url_parse(input, offsets()) : ops.op_url_parse_with_base(input, base, offsets());
+  if (base === undefined && input.length <= MAX_PLAIN_LENGTH && PLAINLY_NORMAL.test(input)) return input;
+  const status =
+    base === undefined ? ops.op_url_parse(input, offsets()) : ops.op_url_parse_with_base(input, base, offsets());
   return parsedHref(status, input);
 }
 

@@ -58,19 +58,22 @@ export class ReadableStreamBYOBRequest {
   }
 
   respondWithNewView(view: BufferSource): void {
-    if (!isBufferSource(view)) throw parameterError("ReadableStreamBYOBRequest", "respondWithNewView", 1, "BufferSource");
+    if (!isBufferSource(view))
+      throw parameterError("ReadableStreamBYOBRequest", "respondWithNewView", 1, "BufferSource");
     this.#validView();
     const [buffer, offset] = ArrayBuffer.isView(view) ? [view.buffer, view.byteOffset] : [view, 0];
     const isOpen = this.#source.acceptsChunks;
     if (isOpen && view.byteLength === 0) {
       throw new TypeError("The view byte length must be more than zero while the stream is open.");
     }
-    if (!isOpen && view.byteLength > 0) throw new TypeError("The view byte length must be zero after the stream is closed.");
+    if (!isOpen && view.byteLength > 0)
+      throw new TypeError("The view byte length must be zero after the stream is closed.");
     if (!(buffer instanceof ArrayBuffer)) throw new TypeError(UNDETACHABLE);
     if (buffer.detached) throw new TypeError("The underlying ArrayBuffer has been detached.");
     if (this.#filling !== undefined) {
       if (isOpen && offset !== this.#offset) throw new RangeError("The given view has an invalid byte offset.");
-      if (buffer.byteLength !== this.#bufferBytes) throw new RangeError("The underlying ArrayBuffer is not the correct length.");
+      if (buffer.byteLength !== this.#bufferBytes)
+        throw new RangeError("The underlying ArrayBuffer is not the correct length.");
     }
     if (!isOpen) return invalidate(this);
     if (view.byteLength > this.#roomBytes()) throw new RangeError("The view is not the correct length.");

@@ -18,7 +18,12 @@ export function elementBytesOf(view: ArrayBufferView | undefined): number {
 }
 
 /** A view of the same built-in class as `like`. */
-export function viewLike(like: ArrayBufferView | undefined, buffer: ArrayBufferLike, offset: number, bytes: number): ArrayBufferView {
+export function viewLike(
+  like: ArrayBufferView | undefined,
+  buffer: ArrayBufferLike,
+  offset: number,
+  bytes: number,
+): ArrayBufferView {
   if (like === undefined) return new Uint8Array(buffer, offset, bytes);
   const type = Reflect.get(globalThis, typedArrayName.call(like) ?? "DataView") as ViewClass;
   return new type(buffer, offset, bytes / elementBytesOf(like));
@@ -68,7 +73,9 @@ export class ByteSource extends Source {
     const request = this.reads.first;
     if (request === undefined || this.#filling !== undefined) return this.#filling;
     const { view, atLeast = 1 } = request;
-    const target = view ? new Uint8Array(view.buffer as ArrayBuffer, view.byteOffset, view.byteLength) : new Uint8Array(ownBytes);
+    const target = view
+      ? new Uint8Array(view.buffer as ArrayBuffer, view.byteOffset, view.byteLength)
+      : new Uint8Array(ownBytes);
     const minimumBytes = atLeast * elementBytesOf(view);
     return (this.#filling = { request, target, capacityBytes: target.length, filled: 0, minimumBytes });
   }
@@ -169,7 +176,10 @@ export class ByteSource extends Source {
     this.#filling = undefined;
     this.reads.shift();
     const isWhole = request.view === undefined && filled === target.length;
-    request.resolve({ value: isWhole ? target : viewLike(request.view, target.buffer, target.byteOffset, filled), done: false });
+    request.resolve({
+      value: isWhole ? target : viewLike(request.view, target.buffer, target.byteOffset, filled),
+      done: false,
+    });
   }
 }
 

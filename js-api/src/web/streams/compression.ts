@@ -16,6 +16,8 @@ const ops = declareOps<{
 }>();
 
 const Outcome = { Going: 0, Ended: 1, Failed: 2 } as const;
+/** Programs recognize zlib data by its usual first bytes. The second only hints at the level, and ours differs. */
+const DEFAULT_LEVEL_HEADER = 0x9c;
 const STEP_BYTES = 64 * 1024;
 const MAX_UNREAD_BYTES = 128 << 20;
 
@@ -29,6 +31,7 @@ function codecEnds(format: string, decodes: boolean): Ends {
   const codec = ops.op_codec_new(format, decodes);
   const { output, counts } = (scratch ??= { output: new Uint8Array(STEP_BYTES), counts: new Uint32Array(2) });
   let broken: { error: unknown } | undefined;
+  let awaitsZlibHeader = format === "deflate" && !decodes;
   let resume: (() => void) | undefined;
 
   function stop(error: unknown): unknown {
@@ -39,11 +42,12 @@ function codecEnds(format: string, decodes: boolean): Ends {
   }
 
   async function convert(input: Bytes, finish: boolean): Promise<void> {
-    for (let more = true; more; ) {
+    for (let more = true; more;) {
       while (!broken && source.queuedBytes > MAX_UNREAD_BYTES) await new Promise<void>((resolve) => (resume = resolve));
       if (broken) throw broken.error;
       const outcome = ops.op_codec_step(codec, input, output, finish, counts);
-      if (outcome === Outcome.Failed) throw stop(new TypeError(decodes ? "Decompression failed." : "Compression failed."));
+      if (outcome === Outcome.Failed)
+        throw stop(new TypeError(decodes ? "Decompression failed." : "Compression failed."));
       const writtenBytes = counts[1];
       input = input.subarray(counts[0]);
       more = outcome === Outcome.Going && (input.length > 0 || writtenBytes === STEP_BYTES || (finish && !decodes));
@@ -52,6 +56,10 @@ function codecEnds(format: string, decodes: boolean): Ends {
         if (finish && outcome === Outcome.Going) {
           throw stop(new TypeError("Called close() on a decompression stream with incomplete data"));
         }
+      }
+      if (awaitsZlibHeader && writtenBytes > 0) {
+        output[1] = DEFAULT_LEVEL_HEADER;
+        awaitsZlibHeader = false;
       }
       source.push(output.slice(0, writtenBytes));
     }

@@ -59,7 +59,8 @@ export function pipe(source: Source, sink: Sink, options: PipeOptions | undefine
   }
 
   const abortSink = (error: unknown): unknown => preventAbort || sink.abort(error);
-  const cancelSource = (error: unknown): unknown => preventCancel || source.state !== "readable" || source.cancel(error);
+  const cancelSource = (error: unknown): unknown =>
+    preventCancel || source.state !== "readable" || source.cancel(error);
 
   function stopBoth(error: unknown): void {
     // A write to the runtime can be interrupted, and may never finish otherwise.
@@ -69,7 +70,7 @@ export function pipe(source: Source, sink: Sink, options: PipeOptions | undefine
 
   function stopForSink(error: unknown): void {
     // Before this flag, the cancel ends the read under way, which workerd takes for the source's normal end.
-    const looksComplete = reading && !preventCancel && !flags.pipe_to_backward_propagation;
+    const looksComplete = reading && !flags.pipe_to_backward_propagation;
     stop(() => cancelSource(error), looksComplete ? undefined : { error });
   }
 
@@ -90,7 +91,8 @@ export function pipe(source: Source, sink: Sink, options: PipeOptions | undefine
   function write({ value, done }: ReadResult): void {
     reading = false;
     if (done || stopped || signal?.aborted) return stopIfEnded();
-    if (isNative && !isByteChunk(value)) return stopBoth(new TypeError("This WritableStream only supports writing byte types."));
+    if (isNative && !isByteChunk(value))
+      return stopBoth(new TypeError("This WritableStream only supports writing byte types."));
     lastWrite = sink.write(value);
     lastWrite.then(readNext, (error: unknown) => stop(() => cancelSource(error), { error }));
   }

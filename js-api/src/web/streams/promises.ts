@@ -3,7 +3,10 @@
 export function ignore(): void {}
 
 /** Calls Workers code whose throw counts as a rejection. */
-export function attempt<Argument>(callback: ((argument: Argument) => unknown) | undefined, argument: Argument): Promise<unknown> {
+export function attempt<Argument>(
+  callback: ((argument: Argument) => unknown) | undefined,
+  argument: Argument,
+): Promise<unknown> {
   try {
     return Promise.resolve(callback?.(argument));
   } catch (error) {

@@ -46,7 +46,8 @@ function sourceFrom(given: UnderlyingSource<never> | undefined, strategy: Queuin
   const kind = type === undefined ? "" : `${type}`;
   if (kind === "bytes") {
     const chunkBytes = autoAllocateChunkSize === undefined ? undefined : Math.trunc(+autoAllocateChunkSize) || 0;
-    if (chunkBytes !== undefined && chunkBytes <= 0) throw new TypeError("The autoAllocateChunkSize option cannot be zero.");
+    if (chunkBytes !== undefined && chunkBytes <= 0)
+      throw new TypeError("The autoAllocateChunkSize option cannot be zero.");
     const bytes = (source = new ByteSource(algorithms, highWaterMark ?? 0, chunkBytes));
     controller = new ReadableByteStreamController(INTERNAL, bytes);
   } else if (kind === "") {
@@ -123,7 +124,8 @@ export class ReadableStream {
   getReader(): ReadableStreamDefaultReader;
   getReader(options: { mode: "byob" }): ReadableStreamBYOBReader;
   getReader(options?: { mode?: string }): object {
-    const { mode } = toDictionary(options) ?? raise(parameterError("ReadableStream", "getReader", 1, "GetReaderOptions"));
+    const { mode } =
+      toDictionary(options) ?? raise(parameterError("ReadableStream", "getReader", 1, "GetReaderOptions"));
     if (mode === undefined) return new ReadableStreamDefaultReader(this);
     if (`${mode}` === "byob") return new ReadableStreamBYOBReader(this);
     throw new TypeError("mode must be undefined or 'byob' in call to getReader().");

@@ -77,7 +77,8 @@ export class ReadableStreamBYOBReader {
   #read(method: string, position: number, view: ArrayBufferView, minimum = 1): Promise<ReadResult> {
     const lock = this.#lock;
     try {
-      if (!ArrayBuffer.isView(view)) throw parameterError("ReadableStreamBYOBReader", method, position, "ArrayBufferView");
+      if (!ArrayBuffer.isView(view))
+        throw parameterError("ReadableStreamBYOBReader", method, position, "ArrayBufferView");
       if (!lock.held) throw readerReleased();
       const { byteLength } = view;
       const atLeast = Math.trunc(+minimum) || 0;
@@ -92,7 +93,9 @@ export class ReadableStreamBYOBReader {
       const isNative = lock.source instanceof NativeSource;
       if (isNative && !flags.streams_byob_reader_detaches_buffer) return lock.read(view, atLeast).then(dropFinalView);
       // The misspelling is workerd's.
-      const refusal = isNative ? "Unable to use non-detachable ArrayBuffer" : "Unabled to use non-detachable ArrayBuffer.";
+      const refusal = isNative
+        ? "Unable to use non-detachable ArrayBuffer"
+        : "Unabled to use non-detachable ArrayBuffer.";
       const { buffer, byteOffset } = takeOver(view, refusal);
       const result = lock.read(viewLike(view, buffer, byteOffset, byteLength), atLeast);
       return isNative && !flags.internal_stream_byob_return_view ? result.then(dropFinalView) : result;

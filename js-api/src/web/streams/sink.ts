@@ -109,7 +109,11 @@ export class Sink {
       if (this.#signal) abortSignal(this.#signal, reason);
     }
     if (this.#ended) return this.#abort?.done.promise ?? Promise.resolve();
-    const { done } = (this.#abort ??= { done: Promise.withResolvers(), reason, wasErroring: this.state === "erroring" });
+    const { done } = (this.#abort ??= {
+      done: Promise.withResolvers(),
+      reason,
+      wasErroring: this.state === "erroring",
+    });
     this.fail(reason);
     return done.promise;
   }

@@ -29,7 +29,11 @@ export function toOptionalCount(value: unknown): number | undefined {
 }
 
 /** A method of the dictionary that workerd calls `owner`, bound to it. */
-export function methodOf(dictionary: object, owner: string, name: string): ((...values: unknown[]) => unknown) | undefined {
+export function methodOf(
+  dictionary: object,
+  owner: string,
+  name: string,
+): ((...values: unknown[]) => unknown) | undefined {
   const method: unknown = Reflect.get(dictionary, name);
   if (method === undefined) return undefined;
   if (typeof method !== "function") throw fieldError(owner, name, "function");
@@ -55,7 +59,10 @@ export function assertConstructible(name: string): void {
   );
 }
 
-function strategyClass(name: string, size: (chunk: unknown) => unknown): new (init: { highWaterMark: number }) => object {
+function strategyClass(
+  name: string,
+  size: (chunk: unknown) => unknown,
+): new (init: { highWaterMark: number }) => object {
   class Strategy {
     readonly #highWaterMark: number;
 

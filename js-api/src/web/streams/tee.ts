@@ -7,7 +7,9 @@ import { ValueSource } from "./value-source.ts";
 
 function branchLike(source: Source, algorithms: SourceAlgorithms): ByteSource | ValueSource {
   if (source instanceof NativeSource) return new NativeSource(algorithms);
-  return source instanceof ByteSource ? new ByteSource(algorithms, 0, source.chunkBytes) : new ValueSource(algorithms, 0);
+  return source instanceof ByteSource
+    ? new ByteSource(algorithms, 0, source.chunkBytes)
+    : new ValueSource(algorithms, 0);
 }
 
 export function tee(source: Source): [Source, Source] {

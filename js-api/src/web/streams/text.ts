@@ -6,7 +6,9 @@ import { type DecoderOptions, encodeUtf8, TextDecoder } from "../encoding.ts";
 import { Transformation, type Transformer, TransformStream } from "./transform.ts";
 
 function textEnds(transformer: Transformer): Transformation {
-  return new Transformation(transformer, undefined, { highWaterMark: flags.encoder_stream_spec_compliant_backpressure ? 0 : 1 });
+  return new Transformation(transformer, undefined, {
+    highWaterMark: flags.encoder_stream_spec_compliant_backpressure ? 0 : 1,
+  });
 }
 
 export class TextEncoderStream extends TransformStream {

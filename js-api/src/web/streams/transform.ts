@@ -113,7 +113,12 @@ export class Transformation implements Ends {
     return this.#demand === undefined ? run() : this.#demand.promise.then(run);
   }
 
-  #finish(last: ((value: unknown) => unknown) | undefined, value: unknown, next: () => void, onError: (error: unknown) => void): Promise<void> {
+  #finish(
+    last: ((value: unknown) => unknown) | undefined,
+    value: unknown,
+    next: () => void,
+    onError: (error: unknown) => void,
+  ): Promise<void> {
     if (this.#finishing !== undefined) return this.#finishing;
     // Set first, since Workers code in `last` can reach the other side.
     const { promise, resolve } = Promise.withResolvers<void>();

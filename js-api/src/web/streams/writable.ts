@@ -32,7 +32,11 @@ function sinkFrom(given: UnderlyingSink | undefined, strategy: QueuingStrategy |
   if (flags.pedantic_wpt && underlying.type !== undefined) {
     throw new RangeError("Invalid underlying sink type. Only undefined is valid.");
   }
-  const sink = new Sink({ write: write && ((chunk) => write(chunk, controller)), close, abort }, highWaterMark, measure);
+  const sink = new Sink(
+    { write: write && ((chunk) => write(chunk, controller)), close, abort },
+    highWaterMark,
+    measure,
+  );
   const controller = new WritableStreamDefaultController(INTERNAL, sink);
   return sink.start(start && attempt(start, controller));
 }
