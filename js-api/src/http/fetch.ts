@@ -1,6 +1,6 @@
 // `fetch` over any route: URLs, redirects and aborting.
 import { currentContext } from "../core/context.ts";
-import { INTERNAL, parameterError, raise } from "../core/conversions.ts";
+import { INTERNAL, parameterError } from "../core/conversions.ts";
 import { fromFailure } from "../core/failure.ts";
 import { flags } from "../core/flags.ts";
 import type { Message } from "../core/port.ts";
@@ -113,8 +113,8 @@ class Subrequest {
 
   #redirect(status: number, location: string): void {
     const request = this.#request;
-    const url =
-      normalizeUrl(location, request.url) ?? raise(new TypeError("Invalid Location header; unable to follow redirect."));
+    const url = normalizeUrl(location, request.url);
+    if (url === undefined) throw new TypeError("Invalid Location header; unable to follow redirect.");
     const visited = (this.#visited ??= []);
     if (visited.push(request.url) > MAX_REDIRECTS) throw new TypeError(`Too many redirects.${visited.join(", ")}`);
     if (status !== 303 && request.source !== undefined && !request.buffered) {

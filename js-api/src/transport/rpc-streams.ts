@@ -27,7 +27,10 @@ type PackedReadable = [port: number, lengthBytes: number | undefined];
 defineExternal({ matches: isReadableStream, pack: packReadable, unpack: unpackReadable });
 defineExternal({ matches: isWritableStream, pack: packWritable, unpack: unpackWritable });
 
-for (const [tag, type] of [[HostTag.ReadableStream, ReadableStream], [HostTag.WritableStream, WritableStream]] as const) {
+refuseOutsideRpc(HostTag.ReadableStream, ReadableStream);
+refuseOutsideRpc(HostTag.WritableStream, WritableStream);
+
+function refuseOutsideRpc(tag: HostTag, type: { readonly name: string; readonly prototype: object }): void {
   const refuse = (): never => {
     throw dataCloneError(`${type.name} can only be serialized for RPC.`);
   };
