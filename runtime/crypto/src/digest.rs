@@ -94,8 +94,8 @@ impl Hasher {
 
     pub fn update(&mut self, data: &[u8]) -> Result<()> {
         match &mut self.0 {
-            // SAFETY: the context is initialized, and `data` is readable for its length.
             State::Hash(context, _) => {
+                // SAFETY: the context is initialized, and `data` is readable for its length.
                 check(unsafe { lc::EVP_DigestUpdate(context.ptr(), data.as_ptr().cast(), data.len()) })?
             }
             State::Checksum { sum, .. } => sum.update(data),

@@ -49,7 +49,8 @@ function readJwk(jwk: JsonWebKey, name: string, hash: Hash | undefined): NativeK
         'present, then they must all be present ("p", "q", "dp", "dq", "qi").',
     );
   }
-  checkSizes(Math.ceil(toBigInt(parts[0]).toString(2).length / 8) * 8, parts[1], true);
+  const leadingZeros = parts[0].findIndex((byte) => byte !== 0);
+  checkSizes(leadingZeros < 0 ? 0 : (parts[0].length - leadingZeros) * 8, parts[1], true);
   return orThrow(
     () => ops.op_key_from_parts("RSA", parts),
     (reason) => dataError(`Invalid RSA key in JSON Web Key: ${reason}.`),
@@ -67,7 +68,7 @@ function checkSizes(modulusBits: number, exponentBytes: Bytes, imported: boolean
       `The modulus length must be a multiple of 8 and between 256 and 16k, but ${modulusBits} was requested.`,
     );
   }
-  const exponent = Number(toBigInt(exponentBytes));
+  const exponent = exponentBytes.reduce((sum, byte) => sum * 256 + byte, 0);
   const advice = 'The "publicExponent" must be either 3 or 65537, but got';
   if (exponent >= 2 ** 32) throw operationError(`${advice} a number larger than 2^32.`);
   if (!strict || (imported ? [3, 17, 37, 65537] : [3, 65537]).includes(exponent)) return;
