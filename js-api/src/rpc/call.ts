@@ -94,8 +94,9 @@ export function remoteProperty(destination: Destination, path: string, name: str
   return new PropertyState(destination, extendPath(path, name), depth).makeProxy();
 }
 
-/** Without `parameters`, reads the property. Never throws: the result is rejected instead. */
+/** Without `parameters`, reads the property. Throws only at global scope; otherwise the result is rejected. */
 export function callRemote(destination: Destination, path: string, parameters: unknown[] | undefined): PendingResult {
+  currentContext();
   const result = new PendingResult();
   let packed: Packed | undefined;
   try {

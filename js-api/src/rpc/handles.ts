@@ -29,7 +29,7 @@ export abstract class HandleState implements ProxyHandler<() => void> {
       revealed = this;
       return undefined;
     }
-    if (typeof key === "symbol" || key in this.prototype) return Reflect.get(this.prototype, key);
+    if (typeof key === "symbol" || key === "toJSON" || key in this.prototype) return Reflect.get(this.prototype, key);
     return this.wildcard(key);
   }
 

@@ -15,7 +15,7 @@ const anyMethod = new Proxy(
   {},
   {
     get(inherited, key, self: object): unknown {
-      if (typeof key === "symbol" || key === "then" || key in inherited) return Reflect.get(inherited, key, self);
+      if (typeof key === "symbol" || key === "then" || key === "toJSON" || key in inherited) return Reflect.get(inherited, key, self);
       const route = routeOf(self);
       return route && remoteProperty(route, "", key);
     },
