@@ -4,6 +4,7 @@ import { onStartup } from "../core/startup.ts";
 import { Fetcher, routeOf } from "../http/index.ts";
 import { remoteProperty } from "./call.ts";
 import "./fetcher-values.ts";
+import "./refusals.ts";
 
 export { RpcPromise, RpcProperty } from "./call.ts";
 export { RESERVED_ON_ENTRYPOINTS, RpcTarget } from "./lookup.ts";

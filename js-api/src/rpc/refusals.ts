@@ -1,6 +1,6 @@
 // Why what RPC passes by reference cannot be cloned or stored.
 import { isFetcher } from "../http/index.ts";
-import { defineRefusal } from "../serialization/host-types.ts";
+import { defineRefusal } from "../serialization/intrinsics.ts";
 import { AbortSignal } from "../web/abort.ts";
 import { stateOf } from "./handles.ts";
 import { RpcTarget } from "./lookup.ts";

@@ -74,9 +74,20 @@ export function dataCloneError(message: string): Error {
   return new DOMException(message, "DataCloneError");
 }
 
+type Wording = (value: object) => string | undefined;
+
+const ownWordings: Wording[] = [];
+
+/** For values that workerd refuses in words of their own. */
+export function defineRefusal(wording: Wording): void {
+  ownWordings.push(wording);
+}
+
 export function refusal(value: object | symbol): Error {
+  const ownWording = typeof value === "symbol" ? undefined : ownWordings.map((word) => word(value)).find(Boolean);
   return dataCloneError(
-    ops.op_clone_refusal(value) ??
+    ownWording ??
+      ops.op_clone_refusal(value) ??
       `Could not serialize object of type "${ops.op_constructor_name(value as object)}". ` +
         "This type does not support serialization.",
   );

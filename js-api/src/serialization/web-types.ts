@@ -4,7 +4,8 @@ import { copyBytes } from "../web/bytes.ts";
 import { DOMException } from "../web/dom-exception.ts";
 import { ReadableStream, WritableStream } from "../web/streams/index.ts";
 import { HostTag } from "./format.ts";
-import { defineHostType, defineRpcOnly } from "./host-types.ts";
+import { defineHostType } from "./host-types.ts";
+import { defineRefusal } from "./intrinsics.ts";
 import { refusal } from "./intrinsics.ts";
 
 defineHostType({
@@ -35,5 +36,6 @@ defineHostType({
   },
 });
 
-defineRpcOnly(ReadableStream);
-defineRpcOnly(WritableStream);
+for (const type of [ReadableStream, WritableStream]) {
+  defineRefusal((value) => (value instanceof type ? `${type.name} can only be serialized for RPC.` : undefined));
+}

@@ -43,7 +43,7 @@ probe("methods-need-their-this", (env, ctx) => attempts({
 }));
 probe("ids-and-stubs-are-read-only", ({ Thing }) => {
   const stub = Thing.getByName("a");
-  return attempts({ idName: () => ((stub.id.name = "b"), stub.id.name), stubId: () => ((stub.id = 1), typeof stub.id), expando: () => ((stub.extra = 1), stub.extra) });
+  return attempts({ idName: () => ((stub.id.name = "b"), stub.id.name), stubId: () => Reflect.set(stub, "id", 1), expando: () => ((stub.extra = 1), stub.extra) });
 });
 probe("stub-in-operator", ({ Thing }) => ["fetch", "anything", "then", "id", "connect", "dup"].map((name) => [name in fresh(Thing), typeof fresh(Thing)[name]]));
 probe("get-checks-the-namespace", ({ Thing, Host }) => attempt(() => Thing.get(Host.newUniqueId()).note(1)));
@@ -221,6 +221,7 @@ const stubAtStartup = attempts({ id: () => workers.env.Thing.idFromName("a").nam
 probe("objects-at-global-scope", () => stubAtStartup);
 /* oxlint-disable no-eval, no-new-func */
 const evalAtStartup = attempt(() => new Function("return 1")());
-probe("no-eval", () => attempts({ startup: () => evalAtStartup, eval: () => (0, eval)("1"), function: () => new Function("return 1")(), empty: () => typeof new Function() }));
+probe("no-eval", () => attempts({ startup: () => evalAtStartup, eval: () => (0, eval)("1"), function: () => new Function("return 1")() }));
+probe("empty-function-is-allowed", () => attempt(() => typeof new Function()));
 probe("dynamic-import", () => attempts({ builtin: async () => typeof (await import(["cloudflare", "workers"].join(":"))).DurableObject, missing: () => import(["no", "such"].join("-")), internal: () => import(["ext", "core/mod.js"].join(":")), meta: () => Object.keys(import.meta) }));
 probe("cloudflare-modules", () => attempts(Object.fromEntries(["email", "sockets", "workflows", "node", "pipelines", "ai", "br", "vectorize", "test", "unsafe"].map((name) => [name, async () => Object.keys(await import(`cloudflare:${name}`))]))));
