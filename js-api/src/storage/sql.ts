@@ -1,5 +1,5 @@
 // `storage.sql`.
-import { assertInternal, defineInterface, illegalInvocation, INTERNAL, isObject } from "../core/conversions.ts";
+import { assertInternal, defineInterface, illegalInvocation, INTERNAL, isObject, parameterError } from "../core/conversions.ts";
 import { flags } from "../core/flags.ts";
 import { declareOps } from "../core/ops.ts";
 import { Arguments, toInt32 } from "./arguments.ts";
@@ -47,10 +47,10 @@ export class SqlStorage {
     return self.#handle;
   }
 
-  exec(...values: unknown[]): Cursor {
+  exec(query: unknown = undefined, ...bindings: unknown[]): Cursor {
     const handle = SqlStorage.#of(this);
-    const text = new Arguments(NAME, "exec", values).string(1, "String");
-    return new Cursor(INTERNAL, new Query(handle, text, values.slice(1)));
+    if (arguments.length === 0) throw parameterError(NAME, "exec", 1, "String");
+    return new Cursor(INTERNAL, new Query(handle, `${query}`, bindings));
   }
 
   /** `exec` already keeps statements, so this only remembers the text. */

@@ -37,10 +37,7 @@ impl StorageError {
 
 impl From<rusqlite::Error> for StorageError {
     fn from(error: rusqlite::Error) -> Self {
-        Self::sqlite(
-            error.to_string(),
-            error.sqlite_error().map_or(ffi::SQLITE_ERROR, |cause| cause.extended_code.get()),
-        )
+        Self::sqlite(error.to_string(), error.sqlite_error().map_or(ffi::SQLITE_ERROR, |cause| cause.extended_code))
     }
 }
 

@@ -131,6 +131,23 @@ inside("other-statements", ({ sql }) => {
   ]);
 });
 
+inside("add-column", ({ sql }) => {
+  seed(sql);
+  sql.exec("CREATE TABLE s(a INT) STRICT; INSERT INTO s VALUES (1)");
+  const columns = ["t ADD a NOT NULL", "t ADD b DEFAULT (random())", "t ADD c REFERENCES t DEFAULT 1", "t ADD d UNIQUE", "t ADD e NOT NULL DEFAULT 1", "s ADD f INT DEFAULT 1"];
+  return each(sql, columns.map((column) => `ALTER TABLE ${column}`));
+});
+
+inside("json-from-subqueries", ({ sql }) => {
+  seed(sql);
+  return each(sql, [
+    "SELECT json_object('ids', (SELECT json_group_array(id) FROM t))", "SELECT json_array(x) FROM (SELECT json_array(1) AS x)",
+    "SELECT json_group_array(json_object('next', (SELECT json_object('v', u.v) FROM t AS u WHERE u.id = t.id + 1))) FROM t",
+    "SELECT json_array((SELECT json_array(id) FROM t ORDER BY v DESC), (SELECT json('[1]') UNION ALL SELECT 2), (SELECT x FROM (SELECT json('[3]') AS x)))",
+    "SELECT json_array((SELECT value FROM json_each('[[1]]')), (SELECT coalesce(json_group_array(id), '[]') FROM t))",
+  ]);
+});
+
 inside("full-text-search", ({ sql }) => each(sql, [
   "CREATE VIRTUAL TABLE f USING FTS5(body, tokenize = porter); INSERT INTO f VALUES ('running dogs'), ('a cat runs')",
   "SELECT rowid, highlight(f, 0, '[', ']'), snippet(f, 0, '<', '>', '…', 2), bm25(f) < 0 FROM f WHERE f MATCH 'run' ORDER BY rank",

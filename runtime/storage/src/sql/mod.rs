@@ -14,10 +14,3 @@ pub(crate) use script::{Script, ScriptCache};
 pub(crate) use statement::Statement;
 pub use statement::{RowCounts, Value};
 pub(crate) use tokens::complete_statement_length;
-
-// Cargo reads .cargo/config.toml only when it runs inside the checkout. Without those flags row counts would be
-// wrong, and reserved tables could be read through `dbstat`.
-const _: () = assert!(
-    option_env!("LIBSQLITE3_FLAGS").is_some(),
-    "SQLite needs the settings in .cargo/config.toml: clone the repository and run cargo inside it"
-);

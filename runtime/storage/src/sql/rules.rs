@@ -52,8 +52,7 @@ const FUNCTIONS: &str = "\
     \
     bm25 highlight match rtreecheck snippet \
     \
-    sqlite_check_type sqlite_drop_column sqlite_fail sqlite_rename_column sqlite_rename_quotefix sqlite_rename_table \
-    sqlite_rename_test";
+    sqlite_drop_column sqlite_rename_column sqlite_rename_quotefix sqlite_rename_table sqlite_rename_test";
 
 const VIRTUAL_TABLE_MODULES: [&str; 4] = ["fts5", "fts5vocab", "rtree", "rtree_i32"];
 

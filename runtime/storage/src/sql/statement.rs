@@ -43,7 +43,7 @@ pub struct RowCounts {
     pub written: u32,
 }
 
-// include/solid_row_counts.h keeps its counts in these two.
+// include/like_workerd.h keeps its counts in these two.
 const ROWS_READ: c_int = ffi::SQLITE_STMTSTATUS_FILTER_HIT;
 const ROWS_WRITTEN: c_int = ffi::SQLITE_STMTSTATUS_FILTER_MISS;
 

@@ -1,12 +1,13 @@
 /*
-** Makes an unmodified SQLite count each statement's `rowsRead` and `rowsWritten` as workerd does.
+** Gives an unmodified SQLite two things that workerd patches into its own: each statement's `rowsRead`
+** and `rowsWritten`, and JSON that is still JSON after it leaves a scalar subquery.
 **
 ** .cargo/config.toml has SQLite include this file. With SQLITE_ENABLE_STMT_SCANSTATUS, the bytecode
 ** loop reads a clock before and after every instruction:
 **
 **     *pnCycle -= sqlite3Hwtime();  ...the instruction...  *pnCycle += sqlite3Hwtime();
 **
-** The clock below always reads 1, so `*pnCycle` tells the two readings apart, and it counts rows on
+** The clock below always reads 1, so `*pnCycle` tells the two readings apart, and does our work on
 ** the side. It expands inside sqlite3VdbeExec() and uses its locals: `p` (the statement), `pOp`
 ** (moved by a jump), `aMem` (the registers) and `rc`.
 **
@@ -63,15 +64,23 @@
       break;                                                                                       \
   }
 
+/*
+** Since 3.54 a scalar subquery ends by forgetting that its result is JSON, so that
+** json_object('ids', (SELECT json_group_array(id) FROM t)) nests a string instead of an array.
+*/
+#define KEEP_SUBQUERY_JSON(op)                                                                     \
+  if (op->opcode == OP_ClrSubtype && op[1].opcode == OP_Return && op[1].p3 == 1) op->opcode = OP_Noop;
+
 /* Keeps SQLite's own clock out. Its prototype, `sqlite3Hwtime(void)`, must stay a declaration. */
 #define SQLITE_HWTIME_H
 #define sqlite3Hwtime(arguments) ROW_CLOCK_##arguments
 #define ROW_CLOCK_void sqlite3UnusedClock(void)
 #define ROW_CLOCK_                                                                                 \
   ({                                                                                               \
-    const Op *op = (const Op *)((const char *)pnCycle - offsetof(Op, nCycle));                     \
+    Op *op = (Op *)((char *)pnCycle - offsetof(Op, nCycle));                                       \
     if (*pnCycle == 0) {                                                                           \
       COUNT_ROWS_BEFORE(op)                                                                        \
+      KEEP_SUBQUERY_JSON(op)                                                                       \
     } else if (rc == SQLITE_OK) { /* After an error the cursors are gone. */                       \
       COUNT_ROWS_AFTER(op)                                                                         \
     }                                                                                              \
