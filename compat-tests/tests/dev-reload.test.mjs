@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { config, Project, until } from "../lib/project.mjs";
@@ -34,6 +34,7 @@ test("a save reloads the code, keeping state and alarms", async (t) => {
   assert.equal(await server.text("/", { method: "POST" }), "v1 1");
   project.write({ "src/index.ts": counter("v2") });
   await server.waitFor(/alarm in v2/);
+  await server.waitFor(/Reloaded/);
   assert.equal(await server.text(), "v2 1");
   assert.equal(reloads(server), 1);
 });
@@ -149,4 +150,19 @@ test("a save during a slow build is not missed", async (t) => {
   rmSync(project.path("hold"));
   await answers(server, "3");
   assert.match(server.output.slice(from), /copied/);
+});
+
+test("a save is not mistaken for output during the build that output caused", async (t) => {
+  const command = `cp src/index.js out.js; echo x >> src/generated.txt; echo x >> builds
+    while [ -e hold ] && [ $(wc -l < builds) -eq 2 ]; do touch held; sleep 0.05; done`;
+  const project = new Project(t, {
+    "wrangler.json": config([], { main: "out.js", build: { command } }),
+    "src/index.js": answering(`"1"`),
+    hold: "",
+  });
+  const server = await project.dev();
+  await until(() => existsSync(project.path("held")));
+  project.write({ "src/index.js": answering(`"2"`) });
+  rmSync(project.path("hold"));
+  await answers(server, "2");
 });

@@ -50,8 +50,10 @@ pub fn run(arguments: Arguments) -> Result<(), Problem> {
     })?;
     let durability = Durability::open(&state_folder, Default::default()).map_err(Problem::new)?;
     let host = Arc::new(Host::start(&Node::new(durability.clone(), THREADS, Default::default()), THREADS)?);
-    let mut reloader = Reloader::new(options, host.clone(), durability.clone(), sources.clone(), &project);
-    reloader.deploy(project.manifest, bundling.join().expect("a panic ends the process"))?;
+    let built = bundling.join().expect("a panic ends the process");
+    let build_time = started..SystemTime::now();
+    let mut reloader = Reloader::new(options, host.clone(), durability.clone(), sources.clone(), &project, build_time);
+    reloader.deploy(project.manifest, built)?;
 
     let signals = stop::catch_signals()?;
     let serving = ServeOptions {
@@ -64,7 +66,7 @@ pub fn run(arguments: Arguments) -> Result<(), Problem> {
     tracing::info!(target: "verbatim", "Ready on {BOLD}{}{BOLD:#}", listeners.url);
     listeners.sockets.iter().try_for_each(|socket| host.listen(socket, &serving))?;
     drop(listeners);
-    thread::Builder::new().name("reload".into()).spawn(move || reloader.follow_changes(state_folder, started))?;
+    thread::Builder::new().name("reload".into()).spawn(move || reloader.follow_changes(state_folder))?;
 
     _ = signals.recv();
     stop::stop_cleanly(host, &durability)

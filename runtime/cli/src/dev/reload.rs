@@ -1,8 +1,9 @@
 //! Puts each build of the project into service. One that fails is shown, and changes nothing for the running code.
 
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Instant, SystemTime};
+use std::time::SystemTime;
 
 use solid_engine::durability::Durability;
 use wrangler_compat::{Bundle, BundleFailure, LoadOptions, Manifest, Module, Project, SourceMapper, Watch};
@@ -21,6 +22,8 @@ pub struct Reloader {
     /// What the last configuration that could be read depends on, and what the last build does.
     config_files: Vec<PathBuf>,
     build_inputs: Watch,
+    /// From reading the configuration to having the bundle.
+    build_time: Range<SystemTime>,
     /// As last shown, so that a save of the code does not repeat them.
     config_warnings: String,
     last_problem: Option<Problem>,
@@ -34,6 +37,7 @@ impl Reloader {
         durability: Arc<Durability>,
         sources: Sources,
         project: &Project,
+        build_time: Range<SystemTime>,
     ) -> Self {
         Self {
             options,
@@ -43,6 +47,7 @@ impl Reloader {
             root: project.manifest.root.clone(),
             config_files: project.watch.clone(),
             build_inputs: Watch::default(),
+            build_time,
             config_warnings: project.warnings.to_string(),
             last_problem: None,
             running: None,
@@ -75,17 +80,15 @@ impl Reloader {
         Ok(())
     }
 
-    /// `build_started` is when the build that is running began to read the project.
-    pub fn follow_changes(mut self, state_folder: PathBuf, mut build_started: SystemTime) {
+    pub fn follow_changes(mut self, state_folder: PathBuf) {
         let mut watcher = Watcher::new(self.root.clone(), state_folder);
         loop {
             let mut watch = self.build_inputs.clone();
             watch.files.extend(self.config_files.iter().cloned());
-            let change = watcher.wait_for_change(&watch, build_started);
+            let change = watcher.wait_for_change(&watch, &self.build_time);
             if self.host.is_stopping() {
                 return;
             }
-            build_started = SystemTime::now();
             let problem = self.reload(change).err();
             // Repeating it for any change would loop when our output goes to a file in a watched folder.
             if let Some(problem) = &problem
@@ -99,12 +102,14 @@ impl Reloader {
     }
 
     fn reload(&mut self, change: Change) -> Result<(), Problem> {
-        let started = Instant::now();
+        let started = SystemTime::now();
+        self.build_time = started..started;
         let project = wrangler_compat::load(&self.options)?;
         if std::mem::replace(&mut self.config_warnings, project.warnings.to_string()) != self.config_warnings {
             output::show_warnings(&project.warnings);
         }
         let built = wrangler_compat::bundle(&project);
+        self.build_time.end = SystemTime::now();
         self.config_files = project.watch;
         // A reload resets every object, so a false alarm must not cause one.
         if let (Change::Possible, Ok(bundle), Some((manifest, modules))) = (change, &built, &self.running)
@@ -115,7 +120,7 @@ impl Reloader {
             return Ok(());
         }
         self.deploy(project.manifest, built)?;
-        tracing::info!(target: "verbatim", "Reloaded {DIM}({}ms){DIM:#}", started.elapsed().as_millis());
+        tracing::info!(target: "verbatim", "Reloaded {DIM}({}ms){DIM:#}", started.elapsed().unwrap_or_default().as_millis());
         Ok(())
     }
 }

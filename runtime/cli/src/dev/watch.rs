@@ -4,6 +4,7 @@
 //! matter how an editor saves.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, sync_channel};
@@ -45,7 +46,7 @@ pub struct Watcher {
     stamps: Stamps,
     /// Files that have changed while no build ran, which no build can have written.
     edited: BTreeSet<PathBuf>,
-    changed_in_last_build: BTreeSet<PathBuf>,
+    changed_in_builds: BTreeSet<PathBuf>,
     /// Whether the last build ran only because something changed during the one before.
     is_follow_up: bool,
     has_warned: bool,
@@ -58,20 +59,30 @@ impl Watcher {
             state_folder,
             stamps: Stamps::new(),
             edited: BTreeSet::new(),
-            changed_in_last_build: BTreeSet::new(),
+            changed_in_builds: BTreeSet::new(),
             is_follow_up: false,
             has_warned: false,
         }
     }
 
-    /// Blocks until the build that began at `build_started`, and depends on `watch`, is out of date.
-    pub fn wait_for_change(&mut self, watch: &Watch, build_started: SystemTime) -> Change {
-        let (mut alarm, mut changed) = self.look(watch, build_started);
-        let changed_before = mem::replace(&mut self.changed_in_last_build, changed.clone());
+    /// Blocks until the build that ran during `build`, and depends on `watch`, is out of date.
+    pub fn wait_for_change(&mut self, watch: &Watch, build: &Range<SystemTime>) -> Change {
+        let known: BTreeSet<_> = self.stamps.keys().cloned().collect();
+        let (mut alarm, mut changed) = self.look(watch, build.start);
+        let changed_after = |time: SystemTime| {
+            let stamps = &self.stamps;
+            changed.iter().filter(move |path| stamps.get(*path).copied().flatten().is_some_and(|it| it.changed > time))
+        };
+        self.edited.extend(changed_after(build.end).cloned());
+        // Output changes in build after build, or has a new name each time. Anything else may be a save.
+        let was_follow_up = self.is_follow_up;
         self.is_follow_up = changed.iter().any(|path| {
-            let seems_output = self.is_follow_up || changed_before.contains(path);
+            let came_or_went = !(known.contains(path) && self.stamps.contains_key(path));
+            let seems_output = self.changed_in_builds.contains(path) || (was_follow_up && came_or_went);
             watch.files.contains(path) || self.edited.contains(path) || !seems_output
         });
+        self.changed_in_builds.extend(changed_after(build.start).cloned());
+        self.changed_in_builds.retain(|path| self.stamps.contains_key(path));
         if self.is_follow_up {
             std::thread::sleep(QUIET_TIME);
             return Change::Possible;
