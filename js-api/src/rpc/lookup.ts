@@ -4,7 +4,6 @@ import { Fetcher } from "../http/index.ts";
 import { isRpcHandle, stateOf } from "./handles.ts";
 
 /** Instances of its subclasses are passed by reference. */
-// oxlint-disable-next-line no-extraneous-class
 export class RpcTarget {}
 defineInterface(RpcTarget, "RpcTarget", "JsRpcTarget");
 

@@ -6,7 +6,6 @@ export function unsupported(what: string): never {
 
 /** Can be extended, but not constructed. */
 export function unsupportedClass(name: string, product: string): new () => object {
-  // oxlint-disable-next-line no-extraneous-class
   const type = class {
     constructor() {
       unsupported(`${name} (${product})`);

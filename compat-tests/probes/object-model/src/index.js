@@ -219,7 +219,7 @@ probe("imported-env", (env) => ({
 }));
 const stubAtStartup = attempts({ id: () => workers.env.Thing.idFromName("a").name, unique: () => typeof workers.env.Thing.newUniqueId(), stub: () => typeof workers.env.Thing.getByName("a"), call: () => workers.env.Service.props() });
 probe("objects-at-global-scope", () => stubAtStartup);
-/* oxlint-disable no-eval, no-new-func */
+/* oxlint-disable no-eval */
 const evalAtStartup = attempt(() => new Function("return 1")());
 probe("no-eval", () => attempts({ startup: () => evalAtStartup, eval: () => (0, eval)("1"), function: () => new Function("return 1")() }));
 probe("empty-function-is-allowed", () => attempt(() => typeof new Function()));
