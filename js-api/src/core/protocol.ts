@@ -10,6 +10,7 @@ export const Kind = {
   Data: 6,
   End: 7,
   Credit: 8,
+  Connect: 9,
 } as const;
 export type Kind = (typeof Kind)[keyof typeof Kind];
 

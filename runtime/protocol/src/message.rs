@@ -28,10 +28,14 @@ pub enum Kind {
     End,
     /// The reader has consumed `code` more bytes, so the writer may send as many again.
     Credit,
+    /// Opens a socket to the address in `head`, with TLS from the start if `code` is 1. `ports[0]` takes a `Return` once
+    /// it is open, and closes when it is over. `ports[1]` is the stream from the caller and `ports[2]` the one to it.
+    /// In place of the former's `End`, it starts TLS with the server named in `head`, and moves to the new ports.
+    Connect,
 }
 
 impl Kind {
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 10] = [
         Self::Closed,
         Self::Throw,
         Self::Request,
@@ -41,6 +45,7 @@ impl Kind {
         Self::Data,
         Self::End,
         Self::Credit,
+        Self::Connect,
     ];
 
     pub fn from_number(number: u32) -> Option<Self> {
