@@ -11,7 +11,7 @@ type CallOp<Target extends unknown[]> = (
 const ops = declareOps<{
   op_call_network: CallOp<[]>;
   op_call_worker: CallOp<[entrypoint: string]>;
-  op_call_object: CallOp<[namespace: number, id: string, name: string | undefined, resetsSeen: number]>;
+  op_call_object: CallOp<[namespace: number, id: string, facet: number, name: string | undefined, resetsSeen: number]>;
   op_object_resets(): number;
 }>();
 
@@ -66,17 +66,23 @@ export class ObjectRoute implements Route {
     readonly namespace: number,
     readonly id: string,
     readonly name: string | undefined,
+    readonly facet = 0,
   ) {}
 
   get address(): RouteAddress {
     return [this.namespace, this.id, this.name];
   }
 
-  call({ kind, code, head, body, ports }: Outgoing, onReply: (reply: Message) => void): Port {
+  /** From now on, a reset of the object breaks this route. */
+  connect(): void {
     this.#owner.assertCurrent("OutgoingFactory");
     if (this.#resetsSeen < 0) this.#resetsSeen = ops.op_object_resets();
-    const { namespace, id, name } = this;
-    const handle = ops.op_call_object(stage(ports), namespace, id, name, this.#resetsSeen, kind, code, head, body);
+  }
+
+  call({ kind, code, head, body, ports }: Outgoing, onReply: (reply: Message) => void): Port {
+    this.connect();
+    const { namespace, id, facet, name } = this;
+    const handle = ops.op_call_object(stage(ports), namespace, id, facet, name, this.#resetsSeen, kind, code, head, body);
     return replyPort(handle, onReply);
   }
 }

@@ -1,6 +1,6 @@
 // An object in memory: constructs the user's class, and hands it calls and alarms.
 import { Context } from "../core/context.ts";
-import { constructorParameterError, defineInterface, INTERNAL, isObject } from "../core/conversions.ts";
+import { constructorParameterError, defineInterface, INTERNAL, isObject, raise } from "../core/conversions.ts";
 import { flags } from "../core/flags.ts";
 import { enterFrame } from "../core/frame.ts";
 import { log, LogLevel, logUncaught } from "../core/log.ts";
@@ -13,6 +13,7 @@ import { createStorage } from "../storage/index.ts";
 import { env } from "../worker/bindings.ts";
 import { callHandler } from "../worker/handlers.ts";
 import { exportNamed, type Namespace } from "../worker/settings.ts";
+import { Facets, type FacetStart } from "./facets.ts";
 import { DurableObjectId, idFromDigits } from "./id.ts";
 import { resetObject } from "./reset.ts";
 import { DurableObjectState, isObjectState } from "./state.ts";
@@ -54,23 +55,39 @@ export class Instance {
   /** The user's object, once its constructor has returned. */
   #object: object | undefined;
   #callee: Callee | undefined;
+  #facets: Facets | undefined;
 
-  constructor(contextId: number, digits: string) {
-    this.context = new Context(contextId, digits);
+  constructor(contextId: number, digits: string | undefined) {
+    this.context = new Context(contextId, digits ?? "");
   }
 
   construct({ id: namespace, className, sqlite }: Namespace, digits: string, name: string | undefined): void {
-    enterFrame(this.context.frame);
+    const id = idFromDigits(namespace, digits, name) ?? new DurableObjectId(INTERNAL, { digits, name }, undefined);
+    this.#construct(() => ({ className, props: {}, place: { namespace, digits, depth: 0, id } }), sqlite);
+  }
+
+  constructFacet(parent: Instance | undefined, number: number): void {
+    const facets = parent && parent.#facets;
+    this.#construct(() => facets?.claim(number, this.context) ?? raise(new Error("The facet has been stopped.")), true);
+  }
+
+  #construct(findStart: () => FacetStart, sqlite: boolean): void {
+    const { context } = this;
+    enterFrame(context.frame);
     try {
+      const { className, props, place } = findStart();
       const type = exportNamed(className) as ObjectClass;
       if (typeof type !== "function") throw new Error(`The Worker does not export a class named "${className}".`);
-      const id = idFromDigits(namespace, digits, name) ?? new DurableObjectId(INTERNAL, { digits, name }, undefined);
-      // While the constructor runs, there is no telling yet.
-      const hasAlarmHandler = (): boolean => this.#object === undefined || typeof Reflect.get(this.#object, "alarm") === "function";
-      const storage = createStorage(this.context, { sqlite, hasAlarmHandler });
-      this.#object = new type(new DurableObjectState(INTERNAL, this.context, id, storage), env);
+      const facets = (this.#facets = new Facets(context, place));
+      const hasAlarmHandler = (): boolean => {
+        if (place.depth > 0) throw new Error("Facets currently cannot set alarms.");
+        // While the constructor runs, there is no telling yet.
+        return this.#object === undefined || typeof Reflect.get(this.#object, "alarm") === "function";
+      };
+      const storage = createStorage(context, { sqlite, hasAlarmHandler, deleteFacets: () => facets.deleteAll() });
+      this.#object = new type(new DurableObjectState(INTERNAL, facets, storage, props), env);
     } catch (error) {
-      resetObject(this.context, error);
+      resetObject(context, error);
     }
   }
 

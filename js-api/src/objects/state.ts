@@ -5,6 +5,7 @@ import { flags } from "../core/flags.ts";
 import { loopbackExports } from "../worker/loopback.ts";
 import { waitUntil } from "../worker/wait-until.ts";
 import { blockConcurrencyWhile } from "./block.ts";
+import { DurableObjectFacets, type Facets } from "./facets.ts";
 import type { DurableObjectId } from "./id.ts";
 import { resetObject, terminate } from "./reset.ts";
 
@@ -15,16 +16,19 @@ export let isObjectState: (value: unknown) => boolean;
 export class DurableObjectState {
   readonly #context: Context;
   declare readonly exports?: object;
+  readonly facets: DurableObjectFacets;
   readonly container = undefined;
   readonly storage: object;
-  readonly id: DurableObjectId;
-  readonly props: unknown = {};
+  readonly id: DurableObjectId | string;
+  readonly props: unknown;
 
-  constructor(key: unknown, context: Context, id: DurableObjectId, storage: object) {
+  constructor(key: unknown, facets: Facets, storage: object, props: unknown) {
     assertInternal(key);
-    this.#context = context;
+    this.#context = facets.context;
     if (flags.enable_ctx_exports) this.exports = loopbackExports;
-    this.id = id;
+    this.facets = new DurableObjectFacets(key, facets);
+    this.id = facets.place.id;
+    this.props = props;
     this.storage = storage;
   }
 

@@ -1,5 +1,5 @@
 // Why what RPC passes by reference cannot be cloned or stored.
-import { isFetcher } from "../http/index.ts";
+import { routeOf } from "../http/index.ts";
 import { defineRefusal } from "../serialization/intrinsics.ts";
 import { AbortSignal } from "../web/abort.ts";
 import { stateOf } from "./handles.ts";
@@ -8,7 +8,7 @@ import { RpcTarget } from "./lookup.ts";
 defineRefusal((value) => {
   const handle = stateOf(value);
   if (handle) return `#<${handle.prototype.constructor.name}> could not be cloned.`;
-  if (isFetcher(value)) return "ServiceStub cannot be serialized in this context.";
+  if (routeOf(value)?.address) return "ServiceStub cannot be serialized in this context.";
   if (value instanceof RpcTarget) return "Remote RPC references can only be serialized for RPC.";
   return value instanceof AbortSignal ? "AbortSignal serialization is not enabled." : undefined;
 });

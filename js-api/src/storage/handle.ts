@@ -5,6 +5,8 @@ export interface StorageOptions {
   /** False for a class declared with `new_classes`, which has only the asynchronous methods. */
   readonly sqlite: boolean;
   readonly hasAlarmHandler: () => boolean;
+  /** `deleteAll` takes the object's facets with it. */
+  readonly deleteFacets: () => void;
 }
 
 export class StorageHandle {

@@ -69,6 +69,7 @@ export class DurableObjectStorage {
     const { handle } = DurableObjectStorage.#of(this);
     new Arguments(NAME, "deleteAll", values).options(1, "PutOptions");
     ops.op_storage_delete_all(handle.use(), !flags.delete_all_deletes_alarm);
+    handle.options.deleteFacets();
   }
 
   transaction(...values: unknown[]): Promise<unknown> {

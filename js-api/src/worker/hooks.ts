@@ -99,6 +99,13 @@ const hooks = {
     instance.construct(settings.namespaces.find(({ id }) => id === namespaceId)!, digits, name);
   },
 
+  startFacet(contextId: number, parentId: number, number: number): void {
+    const parent = instances.get(parentId);
+    const instance = new Instance(contextId, parent?.context.objectId);
+    instances.set(contextId, instance);
+    instance.constructFacet(parent, number);
+  },
+
   alarm(contextId: number, scheduledTime: number, retryCount: number): void {
     instances.get(contextId)?.runAlarm(scheduledTime, retryCount);
   },

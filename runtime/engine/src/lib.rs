@@ -2,5 +2,5 @@
 
 mod catalog;
 pub mod durability;
-pub mod store;
 pub mod shard;
+pub mod store;

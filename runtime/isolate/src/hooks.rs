@@ -40,6 +40,7 @@ hooks! {
     uncaught: "uncaught",
     request: "request",
     start: "start",
+    start_facet: "startFacet",
     call: "call",
     alarm: "alarm",
     message: "message",

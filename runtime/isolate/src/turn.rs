@@ -55,7 +55,10 @@ fn dispatch(scope: &v8::PinScope, hooks: &Hooks, event: Event) {
         Event::Message { port, message } => {
             deliver(scope, &hooks.message, port, v8::Boolean::new(scope, message.last).into(), message);
         }
-        Event::Start { context, object } => {
+        Event::Start { context, object, parent: Some(parent) } => {
+            call(scope, &hooks.start_facet, &[context, parent, object.key.facet].map(|value| number(scope, value)));
+        }
+        Event::Start { context, object, parent: None } => {
             let id = string(scope, &object.key.id.to_string()).into();
             let name = object.name.map_or_else(|| v8::undefined(scope).into(), |name| string(scope, &name).into());
             call(scope, &hooks.start, &[number(scope, context), number(scope, object.key.namespace.0), id, name]);

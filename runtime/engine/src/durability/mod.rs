@@ -163,6 +163,17 @@ impl Durability {
         std::future::poll_fn(|context| load::poll(&self.shared, key, &name, context.waker())).await
     }
 
+    /// The key of `parent`'s facet of this name. The first use of a name waits for a sync.
+    pub fn facet(&self, parent: ObjectKey, name: &str) -> Result<ObjectKey, DurabilityError> {
+        Ok(ObjectKey { facet: self.shared.store.facet_number(parent, name)?, ..parent })
+    }
+
+    /// Each facet that `parent` has ever had, with its name.
+    pub fn facets_of(&self, parent: ObjectKey) -> Result<Vec<(String, ObjectKey)>, DurabilityError> {
+        let facets = self.shared.store.facets_of(parent)?.into_iter();
+        Ok(facets.map(|(name, facet)| (name, ObjectKey { facet, ..parent })).collect())
+    }
+
     /// Queues entries for the next batch, and never blocks. After a shutdown they fail before this returns.
     pub fn submit(&self, entries: Vec<Entry>, confirmations: &Arc<dyn Confirmations>) {
         if !entries.is_empty() {

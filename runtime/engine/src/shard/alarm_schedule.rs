@@ -85,7 +85,9 @@ impl AlarmSchedule {
         match (outcome, replaced_by) {
             (RunOutcome::Settled(time_ms), _) | (_, Some(time_ms)) => self.set(ObjectAddress { key, name }, time_ms),
             (RunOutcome::Interrupted, None) => self.queue(key, name, run, now_ms + FIRST_RETRY_MS),
-            (RunOutcome::GaveUp, None) => self.queue(key, name, AlarmRun { retry_count: MAX_RETRIES + 1, ..run }, now_ms),
+            (RunOutcome::GaveUp, None) => {
+                self.queue(key, name, AlarmRun { retry_count: MAX_RETRIES + 1, ..run }, now_ms)
+            }
             (RunOutcome::Failed, None) => {
                 // Once the retries are used up, the next run only clears the row, and need not wait.
                 let backoff_ms = if run.retry_count < MAX_RETRIES { FIRST_RETRY_MS << run.retry_count } else { 0 };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use solid_protocol::Failure;
-use solid_storage::ObjectStorage;
+use solid_storage::{Commit, ObjectStorage};
 
 use super::alarm_schedule::RunOutcome;
 use super::sending::Outgoing;
@@ -27,15 +27,25 @@ impl Shard {
     }
 
     fn commit(&mut self, id: ContextId) {
+        let Some(instance) = self.instance(id) else { return };
+        let Some(store) = &mut instance.store else { return };
+        instance.touched = false;
+        let edits = std::mem::take(&mut instance.facet_edits);
+        let committed = store.storage.commit().map_err(Failure::error).and_then(|commit| {
+            if edits.is_empty() {
+                return Ok(commit);
+            }
+            // The facets' entries go into the same batch as the one after them, which stands for them all.
+            self.edit_facets(edits)?;
+            Ok(commit.or(Some(Commit { delta: None, alarm: None })))
+        });
         let Some(instance) = self.contexts.get_mut(&id).and_then(|context| context.instance.as_deref_mut()) else {
             return;
         };
-        let Some(store) = &mut instance.store else { return };
-        instance.touched = false;
-        match store.storage.commit() {
+        match committed {
             Ok(Some(commit)) => {
                 let alarm = commit.alarm.map(|time_ms| Outgoing::AlarmChanged(instance.address.clone(), time_ms));
-                self.unsubmitted.push(store.writer.entry(commit, id.into()));
+                self.unsubmitted.extend(instance.store.as_mut().map(|store| store.writer.entry(commit, id.into())));
                 instance.output.commit_submitted();
                 if let Some(alarm) = alarm {
                     self.emit(id, alarm);
@@ -43,7 +53,7 @@ impl Shard {
             }
             // The writes changed nothing, so what was waiting for them need not.
             Ok(None) => instance.output.take_unsubmitted().into_iter().for_each(|(_, held)| self.emit(id, held)),
-            Err(error) => self.abort(id, Failure::error(error).with(Failure::OBJECT_RESET), true),
+            Err(cause) => self.abort(id, cause.with(Failure::OBJECT_RESET), true),
         }
     }
 
@@ -59,7 +69,8 @@ impl Shard {
         match outcome {
             Ok(()) => contexts.for_each(|id| self.confirm(id)),
             Err(error) => {
-                let cause = Failure::error(format_args!("Durable Object reset because a write was not stored: {error}"));
+                let cause =
+                    Failure::error(format_args!("Durable Object reset because a write was not stored: {error}"));
                 contexts.for_each(|id| self.break_output(id, cause.clone().with(Failure::OBJECT_RESET), None));
             }
         }

@@ -61,7 +61,8 @@ impl Shard {
                 letter if !instance.constructed => {
                     instance.constructed = true;
                     instance.mailbox.push_front(letter);
-                    Some(Event::Start { context: id, object: instance.address.clone() })
+                    let object = instance.address.clone();
+                    Some(Event::Start { context: id, parent: self.facet_parents.get(&object.key).copied(), object })
                 }
                 Letter::Call(message) => Some(Event::Call { context: id, call: self.adopt(id, message, true) }),
                 Letter::Ring(handle) => self.answer_ring(handle),

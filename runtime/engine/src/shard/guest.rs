@@ -28,17 +28,39 @@ pub struct Delivery {
 
 pub enum Event {
     /// A call to the Worker, which begins a context. The empty `entrypoint` is that of requests from outside.
-    Request { context: ContextId, entrypoint: String, call: Delivery },
-    /// Construct an instance.
-    Start { context: ContextId, object: ObjectAddress },
-    Call { context: ContextId, call: Delivery },
+    Request {
+        context: ContextId,
+        entrypoint: String,
+        call: Delivery,
+    },
+    /// Construct an instance. Only a facet has a `parent`.
+    Start {
+        context: ContextId,
+        object: ObjectAddress,
+        parent: Option<ContextId>,
+    },
+    Call {
+        context: ContextId,
+        call: Delivery,
+    },
     /// Run the handler, then call [`super::Shard::finish_alarm`].
-    Alarm { context: ContextId, scheduled_ms: i64, retry_count: u32 },
-    Message { port: Handle, message: Delivery },
+    Alarm {
+        context: ContextId,
+        scheduled_ms: i64,
+        retry_count: u32,
+    },
+    Message {
+        port: Handle,
+        message: Delivery,
+    },
     /// A timer is due, writes are durable, or a critical section may begin.
-    Wake { handle: Handle },
+    Wake {
+        handle: Handle,
+    },
     /// The instance is gone, with all its handles.
-    End { context: ContextId },
+    End {
+        context: ContextId,
+    },
 }
 
 pub(super) struct Turn {

@@ -14,7 +14,10 @@ use crate::durability::{Confirmations, JournalError, Writer};
 pub(super) enum Mail {
     /// A port has a message, or a wakeup is due.
     Ring(Handle),
-    WorkerCall { entrypoint: String, message: Message },
+    WorkerCall {
+        entrypoint: String,
+        message: Message,
+    },
     ObjectCall(ObjectCall),
     Loaded(ContextId, Result<Box<(Image, Writer)>, Failure>),
     /// The oldest commit in flight of each of these contexts has settled.

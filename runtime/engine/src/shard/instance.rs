@@ -2,10 +2,11 @@
 
 use std::time::Instant;
 
-use solid_protocol::Message;
+use solid_protocol::{Message, ObjectKey};
 use solid_storage::ObjectStorage;
 
 use super::alarm_schedule::AlarmRun;
+use super::facets::FacetEdit;
 use super::input_gate::InputGate;
 use super::output_gate::OutputGate;
 use super::sending::Outgoing;
@@ -36,6 +37,10 @@ pub(super) struct Instance {
     /// The alarm that is in the mailbox or being handled.
     pub alarm: Option<AlarmRun>,
     pub last_active: Instant,
+    /// The facets that it has opened.
+    pub facets: Vec<ObjectKey>,
+    /// Carried out with the turn's commit.
+    pub facet_edits: Vec<FacetEdit>,
 }
 
 impl Instance {
@@ -49,10 +54,13 @@ impl Instance {
             touched: false,
             alarm: None,
             last_active: now,
+            facets: Vec::new(),
+            facet_edits: Vec::new(),
         }
     }
 
     pub fn has_uncommitted_writes(&self) -> bool {
-        self.touched && self.store.as_ref().is_some_and(|store| store.storage.has_uncommitted_writes())
+        let is_dirty = |store: &Store| store.storage.has_uncommitted_writes() || !self.facet_edits.is_empty();
+        self.touched && self.store.as_ref().is_some_and(is_dirty)
     }
 }

@@ -9,6 +9,7 @@ mod alarm_runs;
 mod alarm_schedule;
 mod commits;
 mod delivery;
+mod facets;
 mod guest;
 mod handles;
 mod inbox;
@@ -67,6 +68,8 @@ pub struct Shard {
 
     requests: FxHashMap<ContextId, Request>,
     objects: FxHashMap<ObjectKey, ContextId>,
+    /// The instance that each facet was opened by, for as long as that one lives.
+    facet_parents: FxHashMap<ObjectKey, ContextId>,
     resets: ResetLog,
     alarms: AlarmSchedule,
     /// Alarms that came due while the Worker did not have their class.
@@ -106,6 +109,7 @@ impl Shard {
             attached: Ports::new(),
             requests: FxHashMap::default(),
             objects: FxHashMap::default(),
+            facet_parents: FxHashMap::default(),
             resets: ResetLog::default(),
             alarms: AlarmSchedule::default(),
             classless_alarms: Vec::new(),

@@ -8,7 +8,6 @@ use solid_storage::{Image, ObjectStorage};
 
 use super::alarm_schedule::RunOutcome;
 use super::guest::Turn;
-use super::handles::Context;
 use super::inbox::Mail;
 use super::input_gate::NO_SECTION;
 use super::instance::{Instance, Letter, Store};
@@ -20,7 +19,7 @@ fn overloaded() -> Failure {
     Failure::error("Durable Object is overloaded. Too many requests queued.").with(Failure::OVERLOADED)
 }
 
-fn unopenable(cause: impl std::fmt::Display) -> Failure {
+pub(super) fn unopenable(cause: impl std::fmt::Display) -> Failure {
     Failure::error(format_args!("Durable Object storage could not be opened: {cause}")).with(Failure::OBJECT_RESET)
 }
 
@@ -51,6 +50,9 @@ impl Shard {
         }
         if !self.namespaces.contains(&object.key.namespace) {
             return refuse(message, Failure::error("This Durable Object's class is no longer part of the Worker."));
+        }
+        if object.key.facet != 0 && !self.facet_parents.contains_key(&object.key) {
+            return refuse(message, Failure::disconnected());
         }
         self.post_letter(object, Letter::Call(message));
     }
@@ -118,7 +120,8 @@ impl Shard {
     /// everyone else who is waiting on it gets `cause`.
     pub(super) fn reset(&mut self, id: ContextId, cause: Failure, alarm_outcome: RunOutcome) {
         let Some((instance, handles)) = self.remove_instance(id) else { return };
-        let Instance { address, mailbox, mut output, alarm, .. } = instance;
+        let Instance { address, mailbox, mut output, alarm, facets, .. } = instance;
+        self.close_facets(facets, &cause);
         let unconfirmed = output.take_unsubmitted().into_iter().filter_map(|(_, held)| held.into_failure(&cause));
         let queued_replies = mailbox.into_waiting().filter_map(|letter| match letter {
             Letter::Call(call) => call.ports.into_iter().next(),
@@ -146,13 +149,23 @@ impl Shard {
     }
 
     pub(super) fn evict_idle(&mut self) {
-        let has_rested = |instance: &Instance| self.pass_started - instance.last_active >= self.node.limits.idle_time;
-        let is_due = |context: &Context| context.is_idle_object() && context.instance.as_deref().is_some_and(has_rested);
-        for id in self.objects.values().copied().filter(|id| is_due(&self.contexts[id])).collect::<Vec<_>>() {
-            if let Some((_, handles)) = self.remove_instance(id) {
+        let due = self.objects.iter().filter(|(key, id)| key.facet == 0 && self.has_rested(**id));
+        for id in due.map(|(_, id)| *id).collect::<Vec<_>>() {
+            if let Some((instance, handles)) = self.remove_instance(id) {
                 self.take_ports(handles);
+                self.close_facets(instance.facets, &Failure::disconnected());
             }
         }
+    }
+
+    /// An object and its facets leave memory together.
+    fn has_rested(&self, id: ContextId) -> bool {
+        let context = &self.contexts[&id];
+        context.instance.as_deref().filter(|_| context.is_idle_object()).is_some_and(|instance| {
+            let mut facets = instance.facets.iter().filter_map(|key| self.objects.get(key));
+            self.pass_started - instance.last_active >= self.node.limits.idle_time
+                && facets.all(|id| self.has_rested(*id))
+        })
     }
 
     fn remove_instance(&mut self, id: ContextId) -> Option<(Instance, Vec<super::Handle>)> {

@@ -123,6 +123,24 @@ impl Store for EmbeddedStore {
         })
     }
 
+    fn facet_number(&self, parent: ObjectKey, name: &str) -> Result<u32, StoreError> {
+        let facet = (parent.namespace.0, parent.id.0, parent.facet, name);
+        let select = "SELECT facet FROM facets WHERE (namespace, id, parent, name) = (?, ?, ?, ?)";
+        let insert = "INSERT OR IGNORE INTO facets
+            SELECT ?1, ?2, ?3, ?4, coalesce(max(facet), 0) + 1 FROM facets WHERE (namespace, id) = (?1, ?2)";
+        loop {
+            if let Some(number) = self.rows(select, facet, |row| row.get(0))?.pop() {
+                return Ok(number);
+            }
+            self.write(|writer| Ok(writer.prepare_cached(insert)?.execute(facet).map(drop)?))?;
+        }
+    }
+
+    fn facets_of(&self, parent: ObjectKey) -> Result<Vec<(String, u32)>, StoreError> {
+        let sql = "SELECT name, facet FROM facets WHERE (namespace, id, parent) = (?, ?, ?)";
+        self.rows(sql, (parent.namespace.0, parent.id.0, parent.facet), |row| row.try_into())
+    }
+
     fn catalog(&self) -> Result<CatalogRows, StoreError> {
         let namespaces = self.rows("SELECT * FROM namespaces ORDER BY id", [], |row| {
             let (id, worker, class, former_class, unique_key, folder, retired) = row.try_into()?;

@@ -19,6 +19,15 @@ CREATE TABLE IF NOT EXISTS objects (
   PRIMARY KEY (namespace, id, facet)
 ) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS objects_by_alarm ON objects (alarm_ms) WHERE alarm_ms IS NOT NULL;
+CREATE TABLE IF NOT EXISTS facets (
+  namespace INTEGER NOT NULL,
+  id BLOB NOT NULL,
+  parent INTEGER NOT NULL,
+  name TEXT NOT NULL,
+  facet INTEGER NOT NULL,
+  PRIMARY KEY (namespace, id, parent, name),
+  UNIQUE (namespace, id, facet)
+) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS namespaces (
   id INTEGER PRIMARY KEY,
   worker TEXT NOT NULL,

@@ -84,6 +84,12 @@ pub trait Store: Send + Sync {
 
     fn save_objects(&self, objects: &[(ObjectKey, ObjectRow)]) -> Result<(), StoreError>;
 
+    /// The number of `parent`'s facet of this name. It is given out on first use, and never changes.
+    fn facet_number(&self, parent: ObjectKey, name: &str) -> Result<u32, StoreError>;
+
+    /// The name and number of each facet that `parent` has ever had.
+    fn facets_of(&self, parent: ObjectKey) -> Result<Vec<(String, u32)>, StoreError>;
+
     fn catalog(&self) -> Result<CatalogRows, StoreError>;
 
     /// Adds or updates these rows, and deletes none.

@@ -6,7 +6,8 @@ use solid_protocol::Failure;
 use super::shard;
 use crate::payload;
 
-pub const OPS: &[OpDecl] = &[op_context_end(), op_request_abort(), op_alarm_finish(), op_object_abort(), op_terminate()];
+pub const OPS: &[OpDecl] =
+    &[op_context_end(), op_request_abort(), op_alarm_finish(), op_object_abort(), op_terminate()];
 
 #[op2(fast)]
 fn op_context_end(state: &OpState, context: u32) {

@@ -1,6 +1,7 @@
 //! The ops: js-api's way into Rust. They are synchronous and thin, and Workers code cannot reach them.
 
 mod crypto;
+mod facets;
 mod ids;
 mod lifecycle;
 mod log;
@@ -22,6 +23,7 @@ use solid_engine::shard::Shard;
 pub fn extension() -> Extension {
     let ops = [
         crypto::OPS,
+        facets::OPS,
         ids::OPS,
         lifecycle::OPS,
         log::OPS,

@@ -1,5 +1,6 @@
 //! Ports and calls. See js-api/src/core/port.ts and route.ts.
-#![expect(clippy::too_many_arguments, reason = "a message crosses as separate values, to save making an object")]
+//!
+//! A message crosses as separate values, which saves making an object.
 
 use deno_core::{OpDecl, OpState, op2};
 use solid_engine::shard::{ObjectAddress, Target};
@@ -93,6 +94,7 @@ fn op_call_object(
     context: u32,
     namespace: u32,
     #[string] id: &str,
+    facet: u32,
     #[string] name: Option<String>,
     resets_seen: f64,
     kind: u32,
@@ -101,7 +103,8 @@ fn op_call_object(
     body: v8::Local<v8::Value>,
 ) -> Result<u32, deno_error::JsErrorBox> {
     let id = id.parse().map_err(super::ids::id_error)?;
-    let object = ObjectAddress { key: ObjectKey::new(NamespaceId(namespace), id), name: name.map(Into::into) };
+    let object =
+        ObjectAddress { key: ObjectKey { namespace: NamespaceId(namespace), id, facet }, name: name.map(Into::into) };
     let target = Target::Object { object, resets_seen: resets_seen as u64 };
     Ok(shard(state).call(context, target, message(scope, kind, code, head, body)))
 }

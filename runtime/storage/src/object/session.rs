@@ -163,6 +163,25 @@ impl Session {
         Ok(())
     }
 
+    /// Makes this database a copy of `source`. It is then only good for being committed.
+    pub fn copy_from(&mut self, source: &Self) -> Result<()> {
+        self.delete_all(false)?;
+        let (to, from, main) = (self.database.connection(), source.database.connection(), c"main".as_ptr());
+        // SAFETY: both connections are open and belong to this thread, and the backup is finished before they can close.
+        let code = unsafe {
+            let backup = ffi::sqlite3_backup_init(to.handle(), main, from.handle(), main);
+            if backup.is_null() {
+                ffi::SQLITE_ERROR
+            } else {
+                let code = ffi::sqlite3_backup_step(backup, -1);
+                ffi::sqlite3_backup_finish(backup);
+                code
+            }
+        };
+        self.damaged = code != ffi::SQLITE_DONE;
+        if self.damaged { Err(StorageError::sqlite("the database could not be copied", code)) } else { Ok(()) }
+    }
+
     /// Empties the database, whatever the turn has written so far.
     pub fn delete_all(&mut self, keep_alarm: bool) -> Result<()> {
         if !self.savepoints.is_empty() {

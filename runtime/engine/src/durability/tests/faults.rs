@@ -214,6 +214,14 @@ impl Store for Faulty<Arc<EmbeddedStore>> {
         self.real.objects_with_alarms()
     }
 
+    fn facet_number(&self, parent: ObjectKey, name: &str) -> Result<u32, StoreError> {
+        self.real.facet_number(parent, name)
+    }
+
+    fn facets_of(&self, parent: ObjectKey) -> Result<Vec<(String, u32)>, StoreError> {
+        self.real.facets_of(parent)
+    }
+
     fn catalog(&self) -> Result<CatalogRows, StoreError> {
         self.real.catalog()
     }
