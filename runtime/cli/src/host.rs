@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use solid_engine::shard::{Node, Scheduler};
 use solid_isolate::{Code, Isolate, StartError};
 use solid_protocol::NamespaceId;
-use solid_server::{Network, ServeOptions};
+use solid_server::{Acceptor, Arrivals, Network, ServeOptions};
 use tokio::sync::{mpsc as async_mpsc, oneshot, watch};
 
 /// Well above V8's own limit of about 1 MB, so that deep recursion is a `RangeError` and never a crash.
@@ -24,7 +24,7 @@ enum Order {
         loaded: mpsc::Sender<Result<(), StartError>>,
         approved: oneshot::Receiver<()>,
     },
-    Listen(TcpListener, ServeOptions),
+    Listen(Arrivals, ServeOptions),
     Stop,
 }
 
@@ -40,12 +40,12 @@ impl Host {
         let stopping = watch::Sender::new(false);
         let spawn = |index| {
             let (orders, received) = async_mpsc::unbounded_channel();
-            let (node, stopping) = (node.clone(), stopping.subscribe());
+            let node = node.clone();
             let builder = std::thread::Builder::new().name(format!("worker-{index}")).stack_size(STACK_BYTES);
             let thread = builder.spawn(move || {
                 let runtime =
                     tokio::runtime::Builder::new_current_thread().enable_all().build_local(Default::default());
-                runtime.expect("a thread can have a runtime").block_on(run_thread(node, index, received, stopping));
+                runtime.expect("a thread can have a runtime").block_on(run_thread(node, index, received));
             })?;
             Ok((orders, thread))
         };
@@ -68,12 +68,16 @@ impl Host {
         Ok(())
     }
 
-    pub fn listen(&self, listener: &TcpListener, options: &ServeOptions) -> std::io::Result<()> {
-        listener.set_nonblocking(true)?;
+    pub fn listen(&self, listeners: Vec<TcpListener>, options: &ServeOptions) -> std::io::Result<()> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let _entered = runtime.enter();
+        let mut acceptor = Acceptor::new(listeners)?;
         for orders in &self.orders {
-            _ = orders.send(Order::Listen(listener.try_clone()?, options.clone()));
+            _ = orders.send(Order::Listen(acceptor.add_thread(), options.clone()));
         }
-        Ok(())
+        let mut stopping = self.stopping.subscribe();
+        let accepting = acceptor.run(async move { _ = stopping.wait_for(|stopping| *stopping).await });
+        std::thread::Builder::new().name("accept".into()).spawn(move || runtime.block_on(accepting)).map(drop)
     }
 
     /// Lets requests under way finish. Afterwards every commit has been submitted.
@@ -88,12 +92,7 @@ impl Host {
     }
 }
 
-async fn run_thread(
-    node: Arc<Node>,
-    index: usize,
-    mut orders: async_mpsc::UnboundedReceiver<Order>,
-    stopping: watch::Receiver<bool>,
-) {
+async fn run_thread(node: Arc<Node>, index: usize, mut orders: async_mpsc::UnboundedReceiver<Order>) {
     let network = Network::new();
     let scheduler = std::rc::Rc::new(Scheduler::new(&node, index, move |call| network.call(call)));
     let running = scheduler.clone();
@@ -111,12 +110,10 @@ async fn run_thread(
                     scheduler.install(Box::new(isolate), code.namespaces.iter().map(|class| NamespaceId(class.id)));
                 }
             }
-            Order::Listen(listener, options) => {
-                let listener = tokio::net::TcpListener::from_std(listener).expect("the listener is non-blocking");
-                let (node, mut stopping) = (node.clone(), stopping.clone());
-                let stopped = async move { _ = stopping.wait_for(|stopping| *stopping).await };
+            Order::Listen(arrivals, options) => {
+                let node = node.clone();
                 let deliver = move |request| node.call_worker(index, request);
-                servers.push(tokio::task::spawn_local(solid_server::serve(listener, options, deliver, stopped)));
+                servers.push(tokio::task::spawn_local(solid_server::serve(arrivals, options, deliver)));
             }
             Order::Stop => break,
         }

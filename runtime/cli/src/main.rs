@@ -1,11 +1,15 @@
 //! The `solid-workerd` binary: arguments, output and wiring.
 
+mod arguments;
 mod code;
 mod dev;
 mod host;
 mod listen;
 mod output;
+mod serve;
+mod server;
 mod stop;
+mod wrangler_flags;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -22,7 +26,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[command(name = "solid-workerd", version)]
 enum Command {
     /// Run the Wrangler project in this folder, and reload it on each save
-    Dev(dev::Arguments),
+    Dev(arguments::RunArguments),
+    /// Run the Wrangler project in this folder in production
+    Serve(serve::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -38,10 +44,11 @@ fn main() -> ExitCode {
 
 fn run() -> Result<(), Problem> {
     let mut arguments: Vec<OsString> = std::env::args_os().collect();
-    if arguments.get(1).is_some_and(|command| command == "dev") {
-        arguments = dev::sift_wrangler_flags(arguments)?;
+    if arguments.get(1).is_some_and(|command| command == "dev" || command == "serve") {
+        arguments = wrangler_flags::sift_wrangler_flags(arguments)?;
     }
     match Command::parse_from(arguments) {
         Command::Dev(arguments) => dev::run(arguments),
+        Command::Serve(arguments) => serve::run(arguments),
     }
 }

@@ -4,11 +4,10 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 use std::{io, process, thread};
 
-use solid_engine::durability::Durability;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::host::Host;
 use crate::output::Problem;
+use crate::server::Server;
 
 /// How long requests under way may go on after the signal.
 pub const REQUEST_GRACE: Duration = Duration::from_secs(2);
@@ -52,11 +51,12 @@ pub fn catch_signals() -> io::Result<mpsc::Receiver<()>> {
 }
 
 /// Lets requests under way finish, then brings each object's file up to date.
-pub fn stop_cleanly(host: Arc<Host>, durability: &Durability) -> Result<(), Problem> {
+pub fn stop_cleanly(server: Arc<Server>) -> Result<(), Problem> {
     tracing::info!("Stopping. Press Ctrl-C again to stop at once.");
     let (stopped, has_stopped) = mpsc::channel();
+    let durability = server.durability.clone();
     thread::spawn(move || {
-        host.stop();
+        server.host.stop();
         _ = stopped.send(());
     });
     if has_stopped.recv_timeout(THREAD_GRACE).is_err() {

@@ -8,5 +8,5 @@ mod headers;
 mod ingress;
 mod network;
 
-pub use ingress::{ServeOptions, StackMapper, serve};
+pub use ingress::{Acceptor, Arrivals, ServeOptions, StackMapper, serve};
 pub use network::Network;

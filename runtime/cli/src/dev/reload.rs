@@ -5,19 +5,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use solid_engine::durability::Durability;
-use wrangler_compat::{Bundle, BundleFailure, LoadOptions, Manifest, Module, Project, SourceMapper, Watch};
+use wrangler_compat::{Bundle, BundleFailure, LoadOptions, Manifest, Module, Project, Watch};
 
 use super::bindings;
 use super::watch::{Change, Watcher};
-use crate::host::Host;
-use crate::output::{self, DIM, Problem, Sources};
+use crate::output::{self, DIM, Problem};
+use crate::server::Server;
 
 pub struct Reloader {
     options: LoadOptions,
-    host: Arc<Host>,
-    durability: Arc<Durability>,
-    sources: Sources,
+    server: Arc<Server>,
     root: PathBuf,
     /// What the last configuration that could be read depends on, and what the last build does.
     config_files: Vec<PathBuf>,
@@ -31,19 +28,10 @@ pub struct Reloader {
 }
 
 impl Reloader {
-    pub fn new(
-        options: LoadOptions,
-        host: Arc<Host>,
-        durability: Arc<Durability>,
-        sources: Sources,
-        project: &Project,
-        build_time: Range<SystemTime>,
-    ) -> Self {
+    pub fn new(options: LoadOptions, server: Arc<Server>, project: &Project, build_time: Range<SystemTime>) -> Self {
         Self {
             options,
-            host,
-            durability,
-            sources,
+            server,
             root: project.manifest.root.clone(),
             config_files: project.watch.clone(),
             build_inputs: Watch::default(),
@@ -69,13 +57,7 @@ impl Reloader {
             tracing::warn!("A change of dev.ip or dev.port takes effect at the next start.");
         }
 
-        let code = crate::code::prepare(&manifest, &bundle, &self.durability).map_err(Problem::new)?;
-        let last_good = self.sources.replace(Arc::new(SourceMapper::new(&bundle)));
-        if let Err(error) = self.host.deploy(code) {
-            let trace = self.sources.rewrite(&error.to_string());
-            self.sources.replace(last_good);
-            return Err(Problem::new(format!("The Worker failed to start. {trace}")));
-        }
+        self.server.deploy(&manifest, &bundle)?;
         self.running = Some((manifest, bundle.modules));
         Ok(())
     }
@@ -86,7 +68,7 @@ impl Reloader {
             let mut watch = self.build_inputs.clone();
             watch.files.extend(self.config_files.iter().cloned());
             let change = watcher.wait_for_change(&watch, &self.build_time);
-            if self.host.is_stopping() {
+            if self.server.host.is_stopping() {
                 return;
             }
             let problem = self.reload(change).err();

@@ -1,10 +1,10 @@
 //! Accepts HTTP connections and delivers each request as a message. A client that goes away closes its reply port.
 
+mod accept;
 mod request;
 mod response;
 
 use std::convert::Infallible;
-use std::net::IpAddr;
 use std::pin::pin;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -17,9 +17,11 @@ use hyper::service::service_fn;
 use hyper::{Method, Request, Response};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use solid_protocol::{Message, Port};
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpStream;
 use tokio::sync::watch;
 
+use self::accept::Arrival;
+pub use self::accept::{Acceptor, Arrivals};
 use crate::body::OutgoingBody;
 
 /// Bounds a request's line and headers together. Cloudflare allows 128 KiB of headers and 16 KiB of URL.
@@ -27,7 +29,6 @@ const MAX_HEAD_BYTES: usize = 256 * 1024;
 const MAX_HEADERS: usize = 1000;
 /// Also how long an idle connection is kept, so it is longer than load balancers keep theirs.
 const HEAD_TIME: Duration = Duration::from_secs(620);
-const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(50);
 
 /// Rewrites the places in a stack trace.
 pub type StackMapper = Arc<dyn Fn(&str) -> String + Send + Sync>;
@@ -41,52 +42,34 @@ pub struct ServeOptions {
     pub map_stack: Option<StackMapper>,
     /// Keeps a `CF-Connecting-IP` that the client sent, as `wrangler dev` does. Otherwise it is the peer's address.
     pub trust_client_ip_header: bool,
-    /// How long requests under way may go on after `shutdown`.
+    /// How long requests under way may go on after the acceptor has stopped.
     pub shutdown_grace: Duration,
 }
 
 struct Ingress<Deliver> {
     options: ServeOptions,
     deliver: Deliver,
-    /// Stands in for a missing `Host` header.
-    address: String,
 }
 
-/// Serves until `shutdown` resolves and the requests under way are over. Must run on a local executor.
-pub async fn serve(
-    listener: TcpListener,
-    options: ServeOptions,
-    deliver: impl Fn(Message) + 'static,
-    shutdown: impl Future<Output = ()>,
-) {
-    let address = listener.local_addr().map_or_else(|_| "localhost".into(), |address| address.to_string());
-    let ingress = Rc::new(Ingress { options, deliver, address });
+/// Serves until the acceptor stops and the requests under way are over. Must run on a local executor.
+pub async fn serve(mut arrivals: Arrivals, options: ServeOptions, deliver: impl Fn(Message) + 'static) {
+    let ingress = Rc::new(Ingress { options, deliver });
     let stop = watch::Sender::new(());
-    let mut shutdown = pin!(shutdown);
-    loop {
-        tokio::select! {
-            () = &mut shutdown => break,
-            accepted = listener.accept() => match accepted {
-                Ok((socket, peer)) => {
-                    tokio::task::spawn_local(ingress.clone().converse(socket, peer.ip(), stop.subscribe()));
-                }
-                Err(error) => {
-                    tracing::warn!("Cannot accept a connection: {error}");
-                    tokio::time::sleep(ACCEPT_RETRY_DELAY).await;
-                }
-            },
-        }
+    while let Some(arrival) = arrivals.recv().await {
+        tokio::task::spawn_local(ingress.clone().converse(arrival, stop.subscribe()));
     }
-    drop(listener);
     stop.send_replace(());
     let _ = tokio::time::timeout(ingress.options.shutdown_grace, stop.closed()).await;
 }
 
 impl<Deliver: Fn(Message)> Ingress<Deliver> {
-    async fn converse(self: Rc<Self>, socket: TcpStream, peer: IpAddr, mut stop: watch::Receiver<()>) {
+    async fn converse(self: Rc<Self>, arrival: Arrival, mut stop: watch::Receiver<()>) {
+        let Arrival { socket, peer, seat: _seat } = arrival;
+        let Ok(socket) = TcpStream::from_std(socket) else { return };
+        let address = socket.local_addr().map_or_else(|_| "localhost".into(), |address| address.to_string());
         let _ = socket.set_nodelay(true);
         let client_ip = peer.to_canonical().to_string();
-        let service = service_fn(|request| self.answer(request, &client_ip));
+        let service = service_fn(|request| self.answer(request, &client_ip, &address));
         let mut connection = pin!(
             http1::Builder::new()
                 .auto_date_header(false)
@@ -110,7 +93,12 @@ impl<Deliver: Fn(Message)> Ingress<Deliver> {
         }
     }
 
-    async fn answer(&self, request: Request<Incoming>, client_ip: &str) -> Result<Response<OutgoingBody>, Infallible> {
+    async fn answer(
+        &self,
+        request: Request<Incoming>,
+        client_ip: &str,
+        address: &str,
+    ) -> Result<Response<OutgoingBody>, Infallible> {
         let started = self.options.log_requests.then(Instant::now);
         let (parts, body) = request.into_parts();
         let accept_encoding = parts.headers.get(ACCEPT_ENCODING).and_then(|value| value.to_str().ok()).unwrap_or("");
@@ -118,7 +106,7 @@ impl<Deliver: Fn(Message)> Ingress<Deliver> {
         let sender = request::Sender {
             ip: client_ip,
             may_name_own_ip: self.options.trust_client_ip_header,
-            default_host: &self.address,
+            default_host: address,
             accept_encoding,
         };
         let response = match request::to_message(&parts, body, sender, far).await {

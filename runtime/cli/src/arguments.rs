@@ -1,44 +1,52 @@
-//! The flags that `dev` shares with `wrangler dev`.
+//! The flags that the commands share with each other and with `wrangler dev`.
 
 use std::convert::Infallible;
 use std::io;
-use std::path::{PathBuf, absolute};
+use std::path::{Path, PathBuf, absolute};
 
 use serde_json::{Map, Value};
 use wrangler_compat::LoadOptions;
 
-use crate::output::LogLevel;
+use crate::output::{LogLevel, Problem};
 
 type Pair = (String, String);
 
+/// Where and with what a Worker runs.
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct RunArguments {
+    #[command(flatten)]
+    pub project: ProjectArguments,
+    /// Read secrets from these files
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    env_file: Vec<PathBuf>,
+    /// The address to listen on [default: localhost]
+    #[arg(long, value_name = "HOST", overrides_with = "ip")]
+    pub ip: Option<String>,
+    /// The port to listen on, or 0 for any [default: 8787]
+    #[arg(long, overrides_with = "port")]
+    pub port: Option<u16>,
+    /// The state folder [default: .solid-workerd beside the configuration]
+    #[arg(long, value_name = "DIR", overrides_with = "persist_to")]
+    persist_to: Option<PathBuf>,
+    /// Set text variables
+    #[arg(long, value_name = "KEY:VALUE", num_args = 1.., value_parser = pair)]
+    var: Vec<Pair>,
+}
+
+/// Which project, and how it is built.
+#[derive(clap::Args)]
+pub struct ProjectArguments {
     /// The Worker's entry point, in place of `main`
     script: Option<PathBuf>,
     /// The configuration file [default: the nearest wrangler.json, .jsonc or .toml]
     #[arg(short, long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// The `env` section to use, with its .dev.vars and .env files
+    /// The `env` section to use
     #[arg(short, long, value_name = "NAME")]
     env: Option<String>,
-    /// Read variables from these files, in place of .dev.vars and .env
-    #[arg(long, value_name = "FILE", num_args = 1..)]
-    env_file: Vec<PathBuf>,
     /// Run as if started in this folder
     #[arg(long, value_name = "DIR")]
-    pub cwd: Option<PathBuf>,
-    /// The address to listen on [default: dev.ip, or localhost]
-    #[arg(long, value_name = "HOST", overrides_with = "ip")]
-    pub ip: Option<String>,
-    /// The port to listen on, or 0 for any [default: dev.port, or 8787]
-    #[arg(long, overrides_with = "port")]
-    pub port: Option<u16>,
-    /// The state folder [default: .solid-workerd beside the configuration]
-    #[arg(long, value_name = "DIR", overrides_with = "persist_to")]
-    pub persist_to: Option<PathBuf>,
-    /// Set text variables
-    #[arg(long, value_name = "KEY:VALUE", num_args = 1.., value_parser = pair)]
-    var: Vec<Pair>,
+    cwd: Option<PathBuf>,
     /// How much to print
     #[arg(long, value_name = "LEVEL", default_value = "log")]
     pub log_level: LogLevel,
@@ -83,7 +91,30 @@ fn pair(text: &str) -> Result<Pair, Infallible> {
     Ok((key.to_owned(), value.to_owned()))
 }
 
-impl Arguments {
+impl RunArguments {
+    pub fn load_options(&self) -> io::Result<LoadOptions> {
+        Ok(LoadOptions { env_files: self.env_file.clone(), vars: self.var.clone(), ..self.project.load_options()? })
+    }
+
+    pub fn state_folder(&self, project_root: &Path) -> Result<PathBuf, Problem> {
+        let Some(folder) = &self.persist_to else { return Ok(project_root.join(".solid-workerd")) };
+        if folder.iter().any(|name| name == ".wrangler") {
+            return Err(Problem::new(format!(
+                "{} is Wrangler's, and solid-workerd never writes there. Leave out --persist-to, or name another folder.",
+                folder.display()
+            )));
+        }
+        Ok(absolute(folder)?)
+    }
+}
+
+impl ProjectArguments {
+    pub fn enter_cwd(&self) -> Result<(), Problem> {
+        let Some(cwd) = &self.cwd else { return Ok(()) };
+        std::env::set_current_dir(cwd)
+            .map_err(|cause| Problem::new(format!("Cannot open the folder {}: {cause}", cwd.display())))
+    }
+
     pub fn load_options(&self) -> io::Result<LoadOptions> {
         let path = |path: &Option<PathBuf>| -> io::Result<Value> {
             Ok(path.as_ref().map(absolute).transpose()?.as_deref().map(|path| path.to_string_lossy()).into())
@@ -107,10 +138,8 @@ impl Arguments {
             cwd: std::env::current_dir()?,
             config: self.config.clone(),
             env: self.env.clone(),
-            env_files: self.env_file.clone(),
-            vars: self.var.clone(),
             overrides: Map::from_iter(given.map(|(key, value)| (key.to_owned(), value))),
-            local_secrets: true,
+            ..LoadOptions::default()
         })
     }
 }

@@ -1,0 +1,56 @@
+//! What `dev` and `serve` both run: a state folder, the threads, and the code that is in service on them.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::thread;
+
+use solid_engine::durability::Durability;
+use solid_engine::shard::Node;
+use solid_server::ServeOptions;
+use wrangler_compat::{Bundle, Manifest, SourceMapper};
+
+use crate::host::Host;
+use crate::listen::Listeners;
+use crate::output::{BOLD, Problem, Sources};
+
+pub struct Server {
+    pub host: Host,
+    pub durability: Arc<Durability>,
+    sources: Sources,
+}
+
+impl Server {
+    /// Runs `build` while the state is recovered and the isolates are prepared.
+    pub fn start<Built: Send>(
+        state_folder: &Path,
+        threads: usize,
+        sources: Sources,
+        build: impl FnOnce() -> Built + Send,
+    ) -> Result<(Arc<Self>, Built), Problem> {
+        if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
+            tracing::warn!("Cannot raise the limit on open files: {error}");
+        }
+        thread::scope(|scope| {
+            let building = thread::Builder::new().name("bundle".into()).spawn_scoped(scope, build)?;
+            let durability = Durability::open(state_folder, Default::default()).map_err(Problem::new)?;
+            let host = Host::start(&Node::new(durability.clone(), threads, Default::default()), threads)?;
+            Ok((Arc::new(Self { host, durability, sources }), building.join().expect("a panic ends the process")))
+        })
+    }
+
+    /// Code that fails to start replaces nothing.
+    pub fn deploy(&self, manifest: &Manifest, bundle: &Bundle) -> Result<(), Problem> {
+        let code = crate::code::prepare(manifest, bundle, &self.durability).map_err(Problem::new)?;
+        let last_good = self.sources.replace(Arc::new(SourceMapper::new(bundle)));
+        self.host.deploy(code).map_err(|error| {
+            let trace = self.sources.rewrite(&error.to_string());
+            self.sources.replace(last_good);
+            Problem::new(format!("The Worker failed to start. {trace}"))
+        })
+    }
+
+    pub fn listen(&self, listeners: Listeners, options: ServeOptions) -> Result<(), Problem> {
+        tracing::info!(target: "verbatim", "Ready on {BOLD}{}{BOLD:#}", listeners.url);
+        Ok(self.host.listen(listeners.sockets, &options)?)
+    }
+}
