@@ -2,6 +2,7 @@
 import "./web/index.ts";
 import "./serialization/index.ts";
 import "./http/index.ts";
+import "./websocket/index.ts";
 import "./worker/hooks.ts";
 import "./worker/cloudflare-workers.ts";
 import "./crypto/index.ts";

@@ -13,6 +13,7 @@ const UNSUPPORTED: readonly (readonly [flag: Flag, when: boolean])[] = [
   ["url_standard", false],
   ["capture_async_api_throws", false],
   ["dont_substitute_null_on_type_error", false],
+  ["increase_websocket_message_size", true],
   ["python_workers", true],
   ["webcrypto_modern_algorithms", true],
   ["webgpu", true],

@@ -11,6 +11,10 @@ export const Kind = {
   End: 7,
   Credit: 8,
   Connect: 9,
+  SocketText: 10,
+  SocketBinary: 11,
+  SocketClose: 12,
+  SocketError: 13,
 } as const;
 export type Kind = (typeof Kind)[keyof typeof Kind];
 

@@ -11,6 +11,7 @@ import {
 import { BodySource } from "../transport/body-source.ts";
 import type { Content } from "../transport/chunks.ts";
 import { normalizeUrl } from "../web/url.ts";
+import { endOf, type WebSocket } from "../websocket/websocket.ts";
 import { Body, type BodyState, cloneBody, headersOf, setBody } from "./body.ts";
 import { cfField, copyCf, readCf } from "./cf.ts";
 import { CONTENT_TYPE, withDefault } from "./header-lines.ts";
@@ -32,6 +33,7 @@ export class ResponseState implements BodyState {
   redirected = false;
   /** False for `encodeBody: "manual"`: the bytes are already as `Content-Encoding` says. */
   encodesBody = true;
+  webSocket: WebSocket | null = null;
 }
 
 const DICTIONARY = "InitializerDict";
@@ -97,6 +99,7 @@ export class Response extends Body {
 
   clone(): Response {
     const original = this.#state;
+    if (original.webSocket !== null) throw new TypeError("Cannot clone a response to a WebSocket handshake.");
     const copy = copyOptions(original);
     copy.immutable = original.immutable;
     copy.url = original.url;
@@ -129,8 +132,8 @@ export class Response extends Body {
     return this.#state.url;
   }
 
-  get webSocket(): null {
-    return null;
+  get webSocket(): WebSocket | null {
+    return this.#state.webSocket;
   }
 
   get cf(): object | undefined {
@@ -151,13 +154,16 @@ function copyOptions(original: ResponseState): ResponseState {
   copy.lines = original.lines;
   copy.cfText = copyCf(original);
   copy.encodesBody = original.encodesBody;
+  copy.webSocket = original.webSocket;
   return copy;
 }
 
 function describeResponse(init: Readonly<Record<string, unknown>> | null | undefined): ResponseState {
   if (init === undefined || init === null) return new ResponseState();
   const state = isResponse(init) ? copyOptions(responseState(init)) : fromOptions(init);
-  if (state.status < 200 || state.status > 599) {
+  if (state.webSocket !== null) {
+    if (state.status !== 101) throw new RangeError("Responses with a WebSocket must have status code 101.");
+  } else if (state.status < 200 || state.status > 599) {
     throw new RangeError("Responses may only be constructed with status codes in the range 200 to 599, inclusive.");
   }
   if (state.statusText !== "" && CONTROL_CHARACTER.test(state.statusText)) throw new TypeError("Invalid statusText");
@@ -171,7 +177,10 @@ function fromOptions(init: Readonly<Record<string, unknown>>): ResponseState {
   if (statusText !== undefined) state.statusText = `${statusText}`;
   if (headers !== undefined) state.lines = headersField(headers, DICTIONARY);
   if (cf !== undefined) state.cfText = cfField(cf, DICTIONARY);
-  if (webSocket !== undefined && webSocket !== null) throw fieldError(DICTIONARY, "webSocket", "WebSocket");
+  if (webSocket !== undefined && webSocket !== null) {
+    if (endOf(webSocket) === undefined) throw fieldError(DICTIONARY, "webSocket", "WebSocket");
+    state.webSocket = webSocket as WebSocket;
+  }
   if (encodeBody !== undefined) state.encodesBody = isAutomatic("encodeBody", encodeBody);
   return state;
 }

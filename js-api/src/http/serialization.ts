@@ -80,6 +80,7 @@ defineHostType({
       statusText: state.statusText,
       headers: headersOf(state),
       cf: readCf(state, false),
+      ...(state.webSocket && { webSocket: state.webSocket }),
       encodeBody: state.encodesBody ? undefined : "manual",
     });
   },

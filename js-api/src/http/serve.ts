@@ -16,7 +16,7 @@ import { assertUnused } from "./body.ts";
 import { networkFetcher } from "./fetcher.ts";
 import { Request, type RequestState } from "./request.ts";
 import { isResponse, responseState } from "./response.ts";
-import { FROM_CLIENT, readRequest, writeResponse } from "./wire.ts";
+import { FROM_CLIENT, readRequest, writeResponse, writeUpgrade } from "./wire.ts";
 
 /** Call it in the callee's frame. `done` is called once, when the reply is sent or the caller has gone. */
 export function serveRequest(message: Message, handler: (request: Request) => unknown, done: () => void): void {
@@ -87,7 +87,8 @@ class Exchange implements PumpObserver {
       if (!this.#reply.open) return;
       assertUnused(response);
       const body = response.source && takeBody(response.source);
-      this.#reply.finish(writeResponse(response, body, this));
+      const isUpgrade = response.webSocket !== null;
+      this.#reply.finish(isUpgrade ? writeUpgrade(response, this.#request) : writeResponse(response, body, this));
       if (body === undefined || isContent(body)) this.ended();
     } catch (thrown) {
       return this.fail(thrown);

@@ -7,6 +7,7 @@ import { type Content, type Input, isContent, lengthOf, untilAborted } from "../
 import { type Coding, Converted } from "../transport/coding.ts";
 import { PortReader } from "../transport/port-reader.ts";
 import { type PumpObserver, toPort } from "../transport/port-writer.ts";
+import { endOf, unacceptedSocket } from "../websocket/websocket.ts";
 import { outgoingCf } from "./cf.ts";
 import { CONTENT_ENCODING, CONTENT_LENGTH, lineEnd, TRANSFER_ENCODING, valueOf, withDefault } from "./header-lines.ts";
 import { RequestState } from "./request.ts";
@@ -15,7 +16,7 @@ import { defaultReason, isNullBodyStatus } from "./status.ts";
 
 /** In a request's `code`: the reply goes to a socket. */
 export const FROM_CLIENT = 1;
-const STATUS_MASK = 0xffff;
+export const STATUS_MASK = 0xffff;
 const ENCODING_PENDING = 1 << 16;
 
 function toMessage(
@@ -92,6 +93,17 @@ export function writeResponse(response: ResponseState, body: Input | undefined, 
   return toMessage(Kind.Response, code, `${reason}\n`, lines, body, observer);
 }
 
+/** The response takes its socket's port along. */
+export function writeUpgrade({ status, lines, webSocket }: ResponseState, request: RequestState): Outgoing {
+  if (valueOf(request.lines, "\nupgrade:")?.toLowerCase() !== "websocket") {
+    throw new TypeError(
+      "Worker tried to return a WebSocket in a response to a request which did not contain the header " +
+        '"Upgrade: websocket".',
+    );
+  }
+  return outgoing(Kind.Response, status, `\n${lines}`, undefined, [endOf(webSocket)!.depart()]);
+}
+
 export function readResponse(message: Message, request: RequestState): ResponseState {
   const { code, head } = message;
   const reasonEnd = head.indexOf("\n");
@@ -103,6 +115,7 @@ export function readResponse(message: Message, request: RequestState): ResponseS
   response.immutable = true;
   response.url = request.url;
   response.encodesBody = request.decodesResponse;
+  if (response.status === 101 && message.ports.length > 0) response.webSocket = unacceptedSocket(message.ports[0]);
   let body = bodyOf(message, head.slice(reasonEnd + 1, framingEnd)) ?? "";
   if (request.method === "HEAD" || isNullBodyStatus(response.status)) {
     if (!isContent(body)) body.cancel();

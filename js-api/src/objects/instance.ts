@@ -10,6 +10,7 @@ import { Kind } from "../core/protocol.ts";
 import { serveRequest } from "../http/index.ts";
 import { type Callee, RESERVED_ON_ENTRYPOINTS, serveCall } from "../rpc/index.ts";
 import { createStorage } from "../storage/index.ts";
+import { hibernationOf } from "../websocket/hibernation.ts";
 import { env } from "../worker/bindings.ts";
 import { callHandler } from "../worker/handlers.ts";
 import { exportNamed, type Namespace } from "../worker/settings.ts";
@@ -95,6 +96,11 @@ export class Instance {
     enterFrame(this.context.frame);
     if (call.kind === Kind.Request) serveRequest(call, this.#fetch, stayResident);
     else serveCall(call, this.#findCallee, stayResident);
+  }
+
+  receiveOnSocket(handle: number, message: Message): void {
+    enterFrame(this.context.frame);
+    hibernationOf(this.context).receive(this.#object!, handle, message);
   }
 
   runAlarm(scheduledTime: number, retryCount: number): void {

@@ -2,6 +2,7 @@
 import type { Context } from "../core/context.ts";
 import { assertInternal, defineInterface, isObject, parameterError } from "../core/conversions.ts";
 import { flags } from "../core/flags.ts";
+import { hibernationOf } from "../websocket/hibernation.ts";
 import { loopbackExports } from "../worker/loopback.ts";
 import { waitUntil } from "../worker/wait-until.ts";
 import { blockConcurrencyWhile } from "./block.ts";
@@ -42,6 +43,38 @@ export class DurableObjectState {
       return Promise.reject(parameterError(OWNER, "blockConcurrencyWhile", 1, "function"));
     }
     return blockConcurrencyWhile(callback as () => unknown);
+  }
+
+  acceptWebSocket(socket: unknown, tags: unknown = undefined): void {
+    hibernationOf(this.#context).accept(socket, tags);
+  }
+
+  getWebSockets(tag: unknown = undefined): object[] {
+    return hibernationOf(this.#context).list(tag);
+  }
+
+  setWebSocketAutoResponse(pair: unknown = undefined): void {
+    hibernationOf(this.#context).setAutoResponse(pair);
+  }
+
+  getWebSocketAutoResponse(): object | null {
+    return hibernationOf(this.#context).autoResponse();
+  }
+
+  getWebSocketAutoResponseTimestamp(socket: unknown): Date | null {
+    return hibernationOf(this.#context).autoResponseTime(socket);
+  }
+
+  setHibernatableWebSocketEventTimeout(timeoutMs: unknown = undefined): void {
+    hibernationOf(this.#context).setEventTimeout(timeoutMs);
+  }
+
+  getHibernatableWebSocketEventTimeout(): number | null {
+    return hibernationOf(this.#context).eventTimeout();
+  }
+
+  getTags(socket: unknown): string[] {
+    return hibernationOf(this.#context).tags(socket);
   }
 
   abort(reason?: unknown, options?: unknown): never {

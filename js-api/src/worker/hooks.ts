@@ -57,6 +57,10 @@ const message: Delivery<boolean> = (handle, kind, code, head, body, firstPort, p
   port.receive(received);
 };
 
+function socket(id: number, handle: number, kind: Kind, code: number, head: string, body: Payload, last: boolean): void {
+  instances.get(id)?.receiveOnSocket(handle, { kind, code, head, body, ports: NO_PORTS, last });
+}
+
 function checkBoundClasses(): void {
   for (const { name, kind } of settings.bindings) {
     if (kind.type === "durable_object" && typeof exportNamed(kind.class) !== "function") {
@@ -72,6 +76,7 @@ const hooks = {
   request,
   call,
   message,
+  socket,
   resolveModule,
   moduleExports,
   formatStack,

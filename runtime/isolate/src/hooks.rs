@@ -44,6 +44,7 @@ hooks! {
     call: "call",
     alarm: "alarm",
     message: "message",
+    socket: "socket",
     wake: "wake",
     end: "end",
 }

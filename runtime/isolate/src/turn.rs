@@ -1,6 +1,7 @@
 //! Delivers one event to JavaScript and runs its microtasks.
 
 use solid_engine::shard::{Delivery, Event, Guest};
+use solid_protocol::{Kind, Payload};
 
 use crate::hooks::{Hooks, call};
 use crate::isolate::Isolate;
@@ -46,6 +47,13 @@ fn number<'s>(scope: &v8::PinScope<'s, '_>, value: u32) -> Value<'s> {
     v8::Integer::new_from_unsigned(scope, value).into()
 }
 
+fn body<'s>(scope: &v8::PinScope<'s, '_>, kind: Kind, body: Payload) -> Value<'s> {
+    match kind {
+        Kind::SocketText => string(scope, &String::from_utf8_lossy(body.as_bytes())).into(),
+        _ => payload::to_js(scope, body),
+    }
+}
+
 fn dispatch(scope: &v8::PinScope, hooks: &Hooks, event: Event) {
     match event {
         Event::Request { context, entrypoint, call } => {
@@ -54,6 +62,18 @@ fn dispatch(scope: &v8::PinScope, hooks: &Hooks, event: Event) {
         Event::Call { context, call } => deliver(scope, &hooks.call, context, v8::undefined(scope).into(), call),
         Event::Message { port, message } => {
             deliver(scope, &hooks.message, port, v8::Boolean::new(scope, message.last).into(), message);
+        }
+        Event::Socket { context, socket, message } => {
+            let arguments = [
+                number(scope, context),
+                number(scope, socket),
+                number(scope, message.kind as u32),
+                number(scope, message.code),
+                string(scope, &message.head).into(),
+                body(scope, message.kind, message.body),
+                v8::Boolean::new(scope, message.last).into(),
+            ];
+            call(scope, &hooks.socket, &arguments);
         }
         Event::Start { context, object, parent: Some(parent) } => {
             call(scope, &hooks.start_facet, &[context, parent, object.key.facet].map(|value| number(scope, value)));
@@ -78,7 +98,7 @@ fn deliver(scope: &v8::PinScope, hook: &v8::Global<v8::Function>, to: u32, detai
         number(scope, message.kind as u32),
         number(scope, message.code),
         string(scope, &message.head).into(),
-        payload::to_js(scope, message.body),
+        body(scope, message.kind, message.body),
         number(scope, message.first_port),
         number(scope, message.port_count),
         detail,

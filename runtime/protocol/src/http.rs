@@ -17,6 +17,7 @@ use crate::{Kind, Message, Payload, Port};
 
 /// The reply goes to a socket, so a failure carries its stack as text in place of the thrown value.
 const FROM_CLIENT: u32 = 1;
+const SWITCHING_PROTOCOLS: u16 = 101;
 const STATUS_MASK: u32 = 0xffff;
 /// The body is plain, and whoever writes it to a socket has to apply its `Content-Encoding`.
 const ENCODING_PENDING: u32 = 1 << 16;
@@ -59,6 +60,13 @@ impl Writer {
         Self::framed(Message { code: status.into(), head: format!("{reason}\n"), ..Message::new(Kind::Response) }, body)
     }
 
+    /// A 101 response, with the caller's end of a WebSocket.
+    pub fn upgrade(reason: &str, socket: Port) -> Self {
+        let mut writer = Self::response(SWITCHING_PROTOCOLS, reason, Body::NONE);
+        writer.0.ports.push(socket);
+        writer
+    }
+
     fn framed(mut message: Message, body: Body) -> Self {
         match body {
             Body::Whole(payload) => message.body = payload,
@@ -80,6 +88,12 @@ impl Writer {
     pub fn finish(self) -> Message {
         self.0
     }
+}
+
+/// Takes the WebSocket out of a 101 response.
+pub fn take_socket(message: &mut Message) -> Option<Port> {
+    let is_upgrade = message.kind == Kind::Response && message.code & STATUS_MASK == u32::from(SWITCHING_PROTOCOLS);
+    if is_upgrade { message.ports.pop() } else { None }
 }
 
 /// The headers of a received message.

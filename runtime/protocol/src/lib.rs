@@ -8,6 +8,7 @@ pub mod http;
 mod id;
 mod message;
 mod port;
+pub mod websocket;
 
 pub use failure::Failure;
 pub use id::{IdError, IdFactory, NamespaceId, ObjectId, ObjectKey};

@@ -32,10 +32,17 @@ pub enum Kind {
     /// it is open, and closes when it is over. `ports[1]` is the stream from the caller and `ports[2]` the one to it.
     /// In place of the former's `End`, it starts TLS with the server named in `head`, and moves to the new ports.
     Connect,
+    /// A WebSocket message, as UTF-8 in `body`. See [`crate::websocket`].
+    SocketText,
+    SocketBinary,
+    /// A close frame, with its reason in `head`. The other direction stays open.
+    SocketClose,
+    /// The peer broke the WebSocket protocol, as `head` says.
+    SocketError,
 }
 
 impl Kind {
-    const ALL: [Self; 10] = [
+    const ALL: [Self; 14] = [
         Self::Closed,
         Self::Throw,
         Self::Request,
@@ -46,6 +53,10 @@ impl Kind {
         Self::End,
         Self::Credit,
         Self::Connect,
+        Self::SocketText,
+        Self::SocketBinary,
+        Self::SocketClose,
+        Self::SocketError,
     ];
 
     pub fn from_number(number: u32) -> Option<Self> {

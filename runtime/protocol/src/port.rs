@@ -1,8 +1,8 @@
 //! An ordered two-way channel whose ends can travel inside messages.
 //!
 //! Messages wait in the channel, not with the receiver, so an end that moves takes its unread messages along. Every
-//! end sees exactly one message marked `last`, even when its peer is simply dropped. A channel has no bound of its
-//! own: what is spoken over it (one reply, or data against credit) supplies that.
+//! end sees exactly one message marked `last`, even when its peer is simply dropped. A channel bounds only
+//! WebSocket messages: all else that is spoken over it (one reply, or data against credit) supplies its own bound.
 
 use std::collections::VecDeque;
 use std::fmt;
@@ -11,7 +11,10 @@ use std::task::{Context, Poll, Waker};
 
 use parking_lot::Mutex;
 
-use crate::{Kind, Message};
+use crate::{Kind, Message, websocket};
+
+/// The room for messages that a drained queue keeps, so that a burst does not cost a long-lived port for good.
+const KEPT_CAPACITY: usize = 64;
 
 /// Rung once for each message that reaches a watched port.
 pub trait Doorbell: Send + Sync {
@@ -32,6 +35,38 @@ struct Inbound {
     reader: Reader,
     /// Takes no more: its port is gone, or the last message is in.
     sealed: bool,
+    /// Of the WebSocket messages among `messages`.
+    backlog_bytes: usize,
+    /// Waits for that to fall below the window.
+    writer: Option<Waker>,
+}
+
+impl Inbound {
+    fn push(&mut self, message: Message) {
+        self.sealed = message.last;
+        self.backlog_bytes += websocket::weight_bytes(&message);
+        self.messages.push_back(message);
+        match std::mem::take(&mut self.reader) {
+            Reader::Absent => {}
+            Reader::Task(waker) => waker.wake(),
+            Reader::Watcher(doorbell, token) => {
+                doorbell.ring(token);
+                self.reader = Reader::Watcher(doorbell, token);
+            }
+        }
+    }
+
+    fn pop(&mut self) -> Option<Message> {
+        let message = self.messages.pop_front()?;
+        self.backlog_bytes -= websocket::weight_bytes(&message);
+        if let Some(writer) = self.writer.take_if(|_| self.backlog_bytes < websocket::WINDOW_BYTES) {
+            writer.wake();
+        }
+        if self.messages.is_empty() {
+            self.messages.shrink_to(KEPT_CAPACITY);
+        }
+        Some(message)
+    }
 }
 
 /// The right to send on a port. Dropping it closes nothing.
@@ -51,13 +86,14 @@ impl Sender {
             drop(channel);
             return;
         }
-        peer.sealed = message.last;
-        peer.messages.push_back(message);
-        match &peer.reader {
-            Reader::Absent => {}
-            Reader::Task(waker) => waker.wake_by_ref(),
-            Reader::Watcher(doorbell, token) => doorbell.ring(*token),
+        if peer.backlog_bytes <= websocket::MAX_BACKLOG_BYTES || websocket::weight_bytes(&message) == 0 {
+            return peer.push(message);
         }
+        let unread = std::mem::take(&mut peer.messages);
+        peer.backlog_bytes = 0;
+        channel.iter_mut().filter(|end| !end.sealed).for_each(|end| end.push(websocket::overflow()));
+        drop(channel);
+        drop(unread);
     }
 }
 
@@ -84,13 +120,13 @@ impl Port {
     }
 
     pub fn try_receive(&self) -> Option<Message> {
-        self.0.channel.lock()[self.0.side].messages.pop_front()
+        self.0.channel.lock()[self.0.side].pop()
     }
 
     /// After the last message, yields [`Kind::Closed`] for ever.
     pub fn poll_receive(&self, task: &mut Context<'_>) -> Poll<Message> {
         let inbound = &mut self.0.channel.lock()[self.0.side];
-        match inbound.messages.pop_front() {
+        match inbound.pop() {
             Some(message) => Poll::Ready(message),
             None if inbound.sealed => Poll::Ready(closed()),
             None => {
@@ -98,6 +134,16 @@ impl Port {
                 Poll::Pending
             }
         }
+    }
+
+    /// Ready while the peer has less than a window of WebSocket messages to read.
+    pub fn poll_room(&self, task: &mut Context<'_>) -> Poll<()> {
+        let peer = &mut self.0.channel.lock()[1 - self.0.side];
+        if peer.backlog_bytes < websocket::WINDOW_BYTES {
+            return Poll::Ready(());
+        }
+        peer.writer = Some(task.waker().clone());
+        Poll::Pending
     }
 
     pub async fn receive(&self) -> Message {
@@ -130,7 +176,9 @@ impl Drop for Port {
         if !peer_sealed {
             self.send(closed());
         }
-        drop(unread);
+        if let Some(writer) = unread.writer {
+            writer.wake();
+        }
     }
 }
 

@@ -7,6 +7,7 @@ mod coding;
 mod headers;
 mod ingress;
 mod network;
+mod websocket;
 
 pub use ingress::{Acceptor, Arrivals, ServeOptions, StackMapper, serve};
 pub use network::Network;

@@ -25,6 +25,7 @@ use tokio::sync::OnceCell;
 
 use crate::body::{self, OutgoingBody, Unread};
 use crate::headers;
+use crate::websocket::Offer;
 
 const CONNECT_TIME: Duration = Duration::from_secs(30);
 /// Shorter than the five seconds after which many servers close an idle connection, which would race a new request.
@@ -61,8 +62,11 @@ impl Network {
             let Some(http::Request { method, url, headers, body, reply }) = http::Request::read(&head, message) else {
                 return;
             };
-            let exchange =
-                async { clients.exchange(to_request(method, url, headers::end_to_end(headers)?, body)?).await };
+            let exchange = async {
+                let mut request = to_request(method, url, headers::end_to_end(headers)?, body)?;
+                let offer = Offer::make(headers, &mut request);
+                clients.exchange(request, offer).await
+            };
             let outcome = tokio::select! {
                 outcome = exchange => outcome,
                 _ = reply.receive() => return,
@@ -92,20 +96,27 @@ fn to_request(method: &str, url: &str, mut headers: HeaderMap, body: Body) -> Re
 }
 
 impl Clients {
-    async fn exchange(&self, request: Request<OutgoingBody>) -> Result<Message, Failure> {
+    async fn exchange(&self, request: Request<OutgoingBody>, offer: Option<Offer>) -> Result<Message, Failure> {
         let host = request.uri().host().unwrap_or_default().to_owned();
         let response = if request.uri().scheme() == Some(&Scheme::HTTPS) {
             self.secure.get_or_try_init(secure_client).await?.request(request)
         } else {
             self.plain.request(request)
         };
-        let (parts, incoming) = response.await.map_err(|error| explain(&error, &host))?.into_parts();
+        let mut response = response.await.map_err(|error| explain(&error, &host))?;
+        let socket = match offer {
+            Some(offer) => offer.conclude(&mut response).await?,
+            None => None,
+        };
+        let (parts, incoming) = response.into_parts();
         let reason = match parts.extensions.get::<ReasonPhrase>() {
             Some(reason) => String::from_utf8_lossy(reason.as_bytes()),
             None => parts.status.canonical_reason().unwrap_or("").into(),
         };
-        let body = body::receive(incoming, Unread::HangUp).await;
-        let mut writer = Writer::response(parts.status.as_u16(), &reason, body);
+        let mut writer = match socket {
+            Some(socket) => Writer::upgrade(&reason, socket),
+            None => Writer::response(parts.status.as_u16(), &reason, body::receive(incoming, Unread::HangUp).await),
+        };
         parts.headers.iter().for_each(|(name, value)| headers::write(&mut writer, name, value));
         Ok(writer.finish())
     }

@@ -30,6 +30,7 @@ impl Shard {
 
     fn open_mail(&mut self, mail: Mail) -> Option<Turn> {
         match mail {
+            Mail::Ring(handle) if self.hibernation.holds(handle) => self.ring_socket(handle),
             Mail::Ring(handle) => {
                 let slot = self.slots.get(&handle)?;
                 let context = self.contexts.get_mut(&slot.context)?;
@@ -66,6 +67,7 @@ impl Shard {
                 }
                 Letter::Call(message) => Some(Event::Call { context: id, call: self.adopt(id, message, true) }),
                 Letter::Ring(handle) => self.answer_ring(handle),
+                Letter::Socket(handle, message) => self.admit_socket_message(id, handle, message),
                 Letter::Alarm(run) => self.begin_alarm(id, run),
             };
             if event.is_some() {

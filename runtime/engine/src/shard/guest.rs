@@ -53,6 +53,12 @@ pub enum Event {
         port: Handle,
         message: Delivery,
     },
+    /// Something has come on a hibernatable WebSocket. After its last event, call [`super::Shard::release_socket`].
+    Socket {
+        context: ContextId,
+        socket: Handle,
+        message: Delivery,
+    },
     /// A timer is due, writes are durable, or a critical section may begin.
     Wake {
         handle: Handle,

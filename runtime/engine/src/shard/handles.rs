@@ -59,6 +59,7 @@ impl Shard {
                 self.slots.contains_key(&number)
                     || self.contexts.contains_key(&number)
                     || self.flushing.contains_key(&number)
+                    || self.hibernation.holds(number)
             };
             if !(first..first + count).any(in_use) {
                 return first;

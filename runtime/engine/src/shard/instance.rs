@@ -17,6 +17,7 @@ use crate::durability::Writer;
 pub(super) enum Letter {
     Call(Message),
     Ring(Handle),
+    Socket(Handle, Message),
     Alarm(AlarmRun),
 }
 

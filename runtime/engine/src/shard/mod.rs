@@ -12,6 +12,7 @@ mod delivery;
 mod facets;
 mod guest;
 mod handles;
+mod hibernation;
 mod inbox;
 mod input_gate;
 mod instance;
@@ -36,6 +37,8 @@ use alarm_schedule::AlarmSchedule;
 pub use guest::{Delivery, Event, Guest};
 use guest::{GuestId, Turn};
 use handles::{Context, Slot};
+use hibernation::Hibernation;
+pub use hibernation::{HeldSocket, SocketSettings};
 use inbox::{Inbox, Mail};
 pub use node::{Limits, Node, ObjectAddress, ObjectCall};
 use output_gate::OutputGate;
@@ -70,6 +73,7 @@ pub struct Shard {
     objects: FxHashMap<ObjectKey, ContextId>,
     /// The instance that each facet was opened by, for as long as that one lives.
     facet_parents: FxHashMap<ObjectKey, ContextId>,
+    hibernation: Hibernation,
     resets: ResetLog,
     alarms: AlarmSchedule,
     /// Alarms that came due while the Worker did not have their class.
@@ -110,6 +114,7 @@ impl Shard {
             requests: FxHashMap::default(),
             objects: FxHashMap::default(),
             facet_parents: FxHashMap::default(),
+            hibernation: Hibernation::default(),
             resets: ResetLog::default(),
             alarms: AlarmSchedule::default(),
             classless_alarms: Vec::new(),

@@ -127,7 +127,8 @@ impl Shard {
             Letter::Call(call) => call.ports.into_iter().next(),
             _ => None,
         });
-        let failures = self.take_ports(handles).into_iter().chain(queued_replies);
+        let sockets = self.hibernation.take_ports(&address.key);
+        let failures = self.take_ports(handles).into_iter().chain(queued_replies).chain(sockets);
         let failures = failures.map(|port| Outgoing::Finish(port, Message::from(cause.clone())));
         let alarm = alarm.map(|_| Outgoing::AlarmFinished(address.key, alarm_outcome));
 
@@ -146,6 +147,8 @@ impl Shard {
         for id in self.objects.values().copied().collect::<Vec<_>>() {
             self.reset(id, cause.clone(), RunOutcome::Interrupted);
         }
+        // This disconnects the sockets of objects that were not in memory.
+        self.hibernation = Default::default();
     }
 
     pub(super) fn evict_idle(&mut self) {
@@ -153,17 +156,19 @@ impl Shard {
         for id in due.map(|(_, id)| *id).collect::<Vec<_>>() {
             if let Some((instance, handles)) = self.remove_instance(id) {
                 self.take_ports(handles);
+                self.hibernation.forget_if_empty(&instance.address.key);
                 self.close_facets(instance.facets, &Failure::disconnected());
             }
         }
     }
 
-    /// An object and its facets leave memory together.
+    /// An object and its facets leave memory together. Only its parent can start a facet, so one with sockets stays.
     fn has_rested(&self, id: ContextId) -> bool {
         let context = &self.contexts[&id];
         context.instance.as_deref().filter(|_| context.is_idle_object()).is_some_and(|instance| {
             let mut facets = instance.facets.iter().filter_map(|key| self.objects.get(key));
             self.pass_started - instance.last_active >= self.node.limits.idle_time
+                && (instance.address.key.facet == 0 || !self.hibernation.has_sockets(&instance.address.key))
                 && facets.all(|id| self.has_rested(*id))
         })
     }

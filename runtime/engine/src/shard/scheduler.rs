@@ -136,13 +136,14 @@ impl Shard {
         self.inbox.collect(&mut self.mail);
         self.ring_due_timers();
         self.resume_deferred_calls();
+        self.resume_deferred_sockets();
         self.post_due_alarms();
         !self.mail.is_empty() || !self.unblocked.is_empty()
     }
 
     fn next_deadline(&self, latest: Instant) -> Instant {
         let timer = self.timers.first().map(|(due, _)| *due);
-        let backlog = (!self.deferred.is_empty()).then_some(BACKLOG_RECHECK);
+        let backlog = (!self.deferred.is_empty() || self.hibernation.has_deferred()).then_some(BACKLOG_RECHECK);
         let alarm = self.alarms.next_due_ms().map(|due_ms| {
             let soonest = if self.node.durability.backlogged() { BACKLOG_RECHECK } else { Duration::ZERO };
             Duration::from_millis((due_ms - now_ms()).max(0) as u64).clamp(soonest, HOUSEKEEPING_INTERVAL)

@@ -11,6 +11,7 @@ mod serialization;
 mod storage;
 mod wakeups;
 mod web;
+mod websockets;
 
 use std::cell::{RefCell, RefMut};
 use std::rc::Rc;
@@ -33,6 +34,7 @@ pub fn extension() -> Extension {
         storage::OPS,
         wakeups::OPS,
         web::OPS,
+        websockets::OPS,
         // One line for each file.
     ];
     Extension { name: "ops", ops: ops.concat().into(), ..Default::default() }

@@ -16,6 +16,7 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Method, Request, Response};
 use hyper_util::rt::{TokioIo, TokioTimer};
+use solid_protocol::http::take_socket;
 use solid_protocol::{Message, Port};
 use tokio::net::TcpStream;
 use tokio::sync::watch;
@@ -100,7 +101,7 @@ impl<Deliver: Fn(Message)> Ingress<Deliver> {
         address: &str,
     ) -> Result<Response<OutgoingBody>, Infallible> {
         let started = self.options.log_requests.then(Instant::now);
-        let (parts, body) = request.into_parts();
+        let (mut parts, body) = request.into_parts();
         let accept_encoding = parts.headers.get(ACCEPT_ENCODING).and_then(|value| value.to_str().ok()).unwrap_or("");
         let (reply, far) = Port::pair();
         let sender = request::Sender {
@@ -112,8 +113,13 @@ impl<Deliver: Fn(Message)> Ingress<Deliver> {
         let response = match request::to_message(&parts, body, sender, far).await {
             Ok(message) => {
                 (self.deliver)(message);
-                response::from_message(reply.receive().await, parts.method == Method::HEAD, accept_encoding)
-                    .unwrap_or_else(|failure| response::from_failure(&failure, &self.options))
+                let mut answer = reply.receive().await;
+                let socket = take_socket(&mut answer);
+                match (response::from_message(answer, parts.method == Method::HEAD, accept_encoding), socket) {
+                    (Ok(response), None) => response,
+                    (Ok(response), Some(socket)) => response::upgrade(&mut parts, response, socket),
+                    (Err(failure), _) => response::from_failure(&failure, &self.options),
+                }
             }
             Err((status, why)) => response::plain(status, why.into()),
         };

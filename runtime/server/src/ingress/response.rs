@@ -3,14 +3,15 @@
 use hyper::body::Body as _;
 use hyper::ext::ReasonPhrase;
 use hyper::header::{CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, HeaderValue, X_CONTENT_TYPE_OPTIONS};
+use hyper::http::request::Parts;
 use hyper::{Response, StatusCode};
 use solid_protocol::http::{self, Body};
-use solid_protocol::{Failure, Kind, Message, Payload};
+use solid_protocol::{Failure, Kind, Message, Payload, Port};
 
 use super::ServeOptions;
 use crate::body::OutgoingBody;
 use crate::coding::Coding;
-use crate::headers;
+use crate::{headers, websocket};
 
 pub fn from_message(
     mut message: Message,
@@ -52,6 +53,13 @@ pub fn from_message(
         response.extensions_mut().insert(reason);
     }
     Ok(response)
+}
+
+pub fn upgrade(request: &mut Parts, mut response: Response<OutgoingBody>, port: Port) -> Response<OutgoingBody> {
+    match websocket::accept(request, response.headers_mut(), port) {
+        Ok(()) => response,
+        Err(why) => plain(StatusCode::BAD_REQUEST, why.into()),
+    }
 }
 
 pub fn from_failure(failure: &Failure, options: &ServeOptions) -> Response<OutgoingBody> {

@@ -1,0 +1,234 @@
+//! Holds an object's hibernatable WebSockets outside its instance, so that it can leave memory while they stay open.
+//!
+//! A socket has at most one message in its object's mailbox. The rest wait in its port, where they hold up the peer.
+
+use bytes::Bytes;
+use rustc_hash::{FxHashMap, FxHashSet};
+use solid_protocol::{Kind, Message, ObjectKey, Port, websocket};
+
+use super::alarm_runs::now_ms;
+use super::handles::{Resource, Slot};
+use super::inbox::Mail;
+use super::instance::Letter;
+use super::sending::Outgoing;
+use super::{ContextId, Event, Handle, ObjectAddress, Shard};
+
+/// A socket is not read while this many of its handlers are unfinished.
+const MAX_RUNNING_HANDLERS: u32 = 10_000;
+
+/// What outlives an instance, for as long as the object has sockets.
+#[derive(Default)]
+pub struct SocketSettings {
+    /// A text, and the text that answers it without waking the object.
+    pub auto_response: Option<(Bytes, Bytes)>,
+    /// 0 for none.
+    pub event_timeout_ms: u32,
+}
+
+struct Holder {
+    address: ObjectAddress,
+    sockets: FxHashSet<Handle>,
+    settings: SocketSettings,
+}
+
+pub struct HeldSocket {
+    /// As JavaScript wrote them.
+    pub tags: Box<str>,
+    pub attachment: Option<Bytes>,
+    pub auto_responded_ms: Option<i64>,
+    /// Whether the object has sent its close frame.
+    pub closed: bool,
+    owner: ObjectKey,
+    /// Counts up in order of acceptance, which handles need not.
+    serial: u64,
+    port: Port,
+    /// How many messages have rung and are still in the port.
+    unread: u32,
+    in_mailbox: bool,
+    running_handlers: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Hibernation {
+    holders: FxHashMap<ObjectKey, Holder>,
+    sockets: FxHashMap<Handle, Box<HeldSocket>>,
+    last_serial: u64,
+    /// Not read while the journal is too far behind.
+    deferred: FxHashSet<Handle>,
+}
+
+impl Hibernation {
+    pub fn holds(&self, handle: Handle) -> bool {
+        self.sockets.contains_key(&handle)
+    }
+
+    pub fn has_deferred(&self) -> bool {
+        !self.deferred.is_empty()
+    }
+
+    pub fn has_sockets(&self, key: &ObjectKey) -> bool {
+        self.holders.get(key).is_some_and(|holder| !holder.sockets.is_empty())
+    }
+
+    /// For an object that has been reset.
+    pub fn take_ports(&mut self, key: &ObjectKey) -> Vec<Port> {
+        let handles = self.holders.remove(key).into_iter().flat_map(|holder| holder.sockets);
+        handles.filter_map(|handle| self.sockets.remove(&handle)).map(|socket| socket.port).collect()
+    }
+
+    /// For an object that has been evicted.
+    pub fn forget_if_empty(&mut self, key: &ObjectKey) {
+        if !self.has_sockets(key) {
+            self.holders.remove(key);
+        }
+    }
+}
+
+impl Shard {
+    fn holder(&mut self, id: ContextId) -> Option<&mut Holder> {
+        let address = &self.contexts.get(&id)?.instance.as_ref()?.address;
+        let empty =
+            || Holder { address: address.clone(), sockets: FxHashSet::default(), settings: SocketSettings::default() };
+        Some(self.hibernation.holders.entry(address.key).or_insert_with(empty))
+    }
+
+    pub fn socket_settings(&mut self, id: ContextId) -> Option<&mut SocketSettings> {
+        self.holder(id).map(|holder| &mut holder.settings)
+    }
+
+    pub fn held_socket(&mut self, handle: Handle) -> Option<&mut HeldSocket> {
+        self.hibernation.sockets.get_mut(&handle).map(Box::as_mut)
+    }
+
+    pub fn held_socket_count(&mut self, id: ContextId) -> usize {
+        self.holder(id).map_or(0, |holder| holder.sockets.len())
+    }
+
+    /// Oldest first.
+    pub fn held_sockets(&mut self, id: ContextId) -> Vec<Handle> {
+        let mut handles: Vec<_> = self.holder(id).into_iter().flat_map(|holder| &holder.sockets).copied().collect();
+        handles.sort_by_cached_key(|handle| self.hibernation.sockets[handle].serial);
+        handles
+    }
+
+    /// Takes a port from an instance. It keeps its handle, which later instances use too.
+    pub fn hold_socket(&mut self, handle: Handle, tags: Box<str>) {
+        let Some((id, port)) = self.take_port(handle) else { return };
+        let Some(holder) = self.holder(id) else { return };
+        holder.sockets.insert(handle);
+        let owner = holder.address.key;
+        port.watch(self.inbox.clone(), handle);
+        self.hibernation.last_serial += 1;
+        let socket = HeldSocket {
+            tags,
+            attachment: None,
+            auto_responded_ms: None,
+            closed: false,
+            owner,
+            serial: self.hibernation.last_serial,
+            port,
+            unread: 0,
+            in_mailbox: false,
+            running_handlers: 0,
+        };
+        self.hibernation.sockets.insert(handle, Box::new(socket));
+    }
+
+    /// Gives a socket that has had its last event back to the instance, which may still send on it.
+    pub fn release_socket(&mut self, id: ContextId, handle: Handle) {
+        if self.holder(id).is_some_and(|holder| holder.sockets.remove(&handle))
+            && let Some(socket) = self.hibernation.sockets.remove(&handle)
+        {
+            socket.port.unwatch();
+            self.add_slot(handle, id, Resource::Port(socket.port), false);
+        }
+    }
+
+    /// Sends on any WebSocket, held or not.
+    pub fn send_on_socket(&mut self, id: ContextId, handle: Handle, message: Message) {
+        let port = match (self.hibernation.sockets.get_mut(&handle), self.slots.get(&handle)) {
+            (Some(socket), _) => {
+                socket.closed |= message.kind == Kind::SocketClose;
+                &socket.port
+            }
+            (None, Some(Slot { resource: Resource::Port(port), .. })) => port,
+            _ => return,
+        };
+        let outgoing = Outgoing::Send(port.sender().clone(), message);
+        self.emit(id, outgoing);
+    }
+
+    /// Keeps the object in memory until the matching [`Self::end_socket_handler`].
+    pub fn begin_socket_handler(&mut self, id: ContextId, handle: Handle) {
+        let Some(context) = self.contexts.get_mut(&id) else { return };
+        context.pins += 1;
+        if let Some(socket) = self.held_socket(handle) {
+            socket.running_handlers += 1;
+        }
+    }
+
+    pub fn end_socket_handler(&mut self, id: ContextId, handle: Handle) {
+        let Some(context) = self.contexts.get_mut(&id) else { return };
+        context.pins -= 1;
+        if let Some(socket) = self.held_socket(handle) {
+            socket.running_handlers -= 1;
+            if socket.unread > 0 {
+                socket.unread -= 1;
+                self.inbox.post(Mail::Ring(handle));
+            }
+        }
+    }
+
+    /// Takes up a message that rang when it could not be read, once the present turn is over.
+    fn ring_again(&mut self, handle: Handle) {
+        if let Some(socket) = self.held_socket(handle).filter(|socket| socket.unread > 0) {
+            socket.unread -= 1;
+            self.mail.push_front(Mail::Ring(handle));
+        }
+    }
+
+    pub(super) fn resume_deferred_sockets(&mut self) {
+        if self.hibernation.has_deferred() && !self.node.durability.backlogged() {
+            std::mem::take(&mut self.hibernation.deferred).into_iter().for_each(|handle| self.ring_again(handle));
+        }
+    }
+
+    pub(super) fn ring_socket(&mut self, handle: Handle) {
+        let Hibernation { holders, sockets, deferred, .. } = &mut self.hibernation;
+        let Some(socket) = sockets.get_mut(&handle) else { return };
+        let is_backlogged = self.node.durability.backlogged();
+        if is_backlogged {
+            deferred.insert(handle);
+        }
+        if is_backlogged || socket.in_mailbox || socket.running_handlers >= MAX_RUNNING_HANDLERS {
+            socket.unread += 1;
+            return;
+        }
+        let Some(message) = socket.port.try_receive() else { return };
+        let holder = &holders[&socket.owner];
+        let is_asked = |request: &Bytes| message.kind == Kind::SocketText && message.body.as_bytes() == request;
+        let Some((_, response)) = holder.settings.auto_response.as_ref().filter(|(request, _)| is_asked(request))
+        else {
+            socket.in_mailbox = true;
+            let address = holder.address.clone();
+            return self.post_letter(address, Letter::Socket(handle, message));
+        };
+        socket.auto_responded_ms = Some(now_ms());
+        if !socket.closed {
+            let answer =
+                Outgoing::Send(socket.port.sender().clone(), websocket::data(Kind::SocketText, response.clone()));
+            match self.objects.get(&socket.owner) {
+                // It must not overtake what the object has sent.
+                Some(&id) => self.emit(id, answer),
+                None => self.release(answer),
+            }
+        }
+        self.ring_again(handle);
+    }
+
+    pub(super) fn admit_socket_message(&mut self, id: ContextId, handle: Handle, message: Message) -> Option<Event> {
+        self.held_socket(handle)?.in_mailbox = false;
+        self.ring_again(handle);
+        Some(Event::Socket { context: id, socket: handle, message: self.adopt(id, message, false) })
+    }
+}
