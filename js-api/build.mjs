@@ -1,14 +1,90 @@
-// Bundles src/ and prints a JSON object of script name -> source. "main" is the one that goes into the snapshot.
-import { build } from "esbuild";
+// Bundles src/ and prints a JSON object of script name -> source.
+//
+// "main" goes into the snapshot. The others are CommonJS scripts that src/node/loader.ts evaluates on first use: one
+// for each file of src/node/, named by its path in src/, and one for each npm entry point that those name.
+import { readdirSync, readFileSync } from "node:fs";
+import { join, posix, sep } from "node:path";
+import { build, transform } from "esbuild";
 
-const { outputFiles } = await build({
-  absWorkingDir: import.meta.dirname,
-  entryPoints: ["src/main.ts"],
-  bundle: true,
-  write: false,
-  format: "esm",
-  target: "esnext",
-  external: ["ext:*"],
-  legalComments: "none",
-});
-process.stdout.write(JSON.stringify({ main: outputFiles[0].text }));
+const SOURCES = join(import.meta.dirname, "src");
+const NODE_FILES_IN_MAIN = ["node/index.ts", "node/loader.ts", "node/table.ts"];
+const OUTPUT = { target: "esnext", legalComments: "none" };
+const BUNDLE = { ...OUTPUT, absWorkingDir: import.meta.dirname, bundle: true, write: false };
+
+const filesIn = (folder) => readdirSync(folder, { recursive: true }).map((file) => file.replaceAll(sep, "/"));
+
+const ownFiles = filesIn(join(SOURCES, "node"))
+  .map((file) => `node/${file}`)
+  .filter((name) => name.endsWith(".ts") && !NODE_FILES_IN_MAIN.includes(name));
+
+/** What the lazy scripts import from the snapshot. */
+const shared = new Set();
+/** Every module of unenv is there for the Workers whose dates or flags make Wrangler bundle it. */
+const packages = new Set(
+  filesIn(join(import.meta.dirname, "node_modules/unenv/dist/runtime/node"))
+    .filter((file) => file.endsWith(".mjs") && !file.startsWith("internal/"))
+    .map((file) => `unenv/node/${file.slice(0, -".mjs".length)}`),
+);
+
+function scriptNamed(specifier, importer) {
+  if (specifier.startsWith("node:")) return specifier;
+  const isOwn = specifier.startsWith(".");
+  const name = isOwn ? posix.join(posix.dirname(importer), specifier) : specifier;
+  if (!ownFiles.includes(name)) (isOwn || name.startsWith("ext:") ? shared : packages).add(name);
+  return name;
+}
+
+async function ownScript(name) {
+  const source = readFileSync(join(SOURCES, name), "utf8");
+  const tsconfigRaw = { compilerOptions: { alwaysStrict: true, verbatimModuleSyntax: true } };
+  const { code } = await transform(source, { ...OUTPUT, loader: "ts", format: "cjs", sourcefile: name, tsconfigRaw });
+  const linked = code.replace(/(?<![\w.])require\("([^"]+)"\)/g, (_, to) => `require("${scriptNamed(to, name)}")`);
+  return [name, linked];
+}
+
+/** Packages get this runtime's modules in place of the stand-ins that they depend on. */
+const nodeModules = {
+  name: "node-modules",
+  setup({ onResolve }) {
+    onResolve({ filter: /^(node:.*|(buffer|events|path|stream|string_decoder|url|util)\/?)$/ }, ({ path }) => ({
+      path: `node:${path.replace(/^node:|\/$/g, "")}`,
+      external: true,
+    }));
+    onResolve({ filter: /^process\/?$/ }, () => ({ path: "node/process/for-packages.ts", external: true }));
+  },
+};
+
+async function packageScripts() {
+  const names = [...packages];
+  const { outputFiles } = await build({
+    ...BUNDLE,
+    entryPoints: names.map((name, index) => ({ in: name, out: `${index}` })),
+    outdir: "scripts",
+    format: "cjs",
+    minifyWhitespace: true,
+    // Only imported where there is no global `AbortController`.
+    external: ["abort-controller"],
+    define: { window: "undefined" },
+    banner: { js: `"use strict";var process=require("node/process/for-packages.ts");{` },
+    footer: { js: "}" },
+    plugins: [nodeModules],
+  });
+  return outputFiles.map(({ path, text }) => [names[/(\d+)\.js$/.exec(path)[1]], text]);
+}
+
+async function mainScript() {
+  const names = [...shared].sort();
+  const contents = [
+    `import "./main.ts";`,
+    `import { shareWithLazyScripts } from "./node/loader.ts";`,
+    ...names.map((name, index) => `import * as shared${index} from "${name.startsWith("ext:") ? "" : "./"}${name}";`),
+    `shareWithLazyScripts({ ${names.map((name, index) => `"${name}": shared${index}`).join(", ")} });`,
+  ].join("\n");
+  const stdin = { contents, resolveDir: SOURCES };
+  const { outputFiles } = await build({ ...BUNDLE, stdin, format: "esm", external: ["ext:*"] });
+  return outputFiles[0].text;
+}
+
+const own = await Promise.all(ownFiles.map(ownScript));
+const [main, bundled] = await Promise.all([mainScript(), packageScripts()]);
+process.stdout.write(JSON.stringify({ main, ...Object.fromEntries([...own, ...bundled]) }));

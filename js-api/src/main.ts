@@ -7,3 +7,4 @@ import "./worker/hooks.ts";
 import "./worker/cloudflare-workers.ts";
 import "./crypto/index.ts";
 import "./worker/cloudflare-modules.ts";
+import "./node/index.ts";

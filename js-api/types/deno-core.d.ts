@@ -6,6 +6,7 @@ declare module "ext:core/mod.js" {
     byteLength(text: string): number;
     encode(text: string): Uint8Array<ArrayBuffer>;
     decode(bytes: Uint8Array): string;
+    encodeBinaryString(bytes: Uint8Array): string;
     isAnyArrayBuffer(value: unknown): value is ArrayBufferLike;
     isArgumentsObject(value: unknown): boolean;
     isArrayBuffer(value: unknown): value is ArrayBuffer;

@@ -1,5 +1,10 @@
 declare module "ext:deno_web/01_console.js" {
   export function inspectArgs(values: readonly unknown[], options: object): string;
+  export function formatValue(context: object, value: unknown, depth: number): string;
+  export function getDefaultInspectOptions(): object;
+  export function createStylizeWithColor(styles: object, colors: object): unknown;
+  export const colors: Record<string, [number, number] | undefined>;
+  export const styles: Record<string, string>;
 }
 
 declare module "ext:deno_web/01_urlpattern.js" {

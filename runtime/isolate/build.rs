@@ -35,14 +35,17 @@ fn write_snapshot(folder: &Path) -> Result<(), String> {
     for input in ["src", "build.mjs"] {
         println!("cargo::rerun-if-changed={}", folder.join(input).display());
     }
-    let scripts = bundler::bundle()?;
+    let mut scripts = bundler::bundle()?;
+    let main = scripts.remove("main").ok_or("build.mjs made no main script")?;
     let runtime = deno_core::JsRuntimeForSnapshot::try_new(deno_core::RuntimeOptions {
-        extensions: js_api::extensions(Some(&scripts["main"])),
+        extensions: js_api::extensions(Some(&main)),
         ..Default::default()
     });
     let snapshot = runtime.map_err(|error| format!("js-api failed to start: {error}"))?.snapshot();
     let out = env::var("OUT_DIR").map_err(|error| error.to_string())?;
     fs::write(Path::new(&out).join("snapshot.bin"), snapshot).map_err(|error| error.to_string())?;
+    let lazy_scripts = format!("{:?}", Vec::from_iter(scripts));
+    fs::write(Path::new(&out).join("lazy_scripts.rs"), lazy_scripts).map_err(|error| error.to_string())?;
     println!("cargo::rustc-cfg=snapshot");
     Ok(())
 }

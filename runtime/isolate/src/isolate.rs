@@ -41,7 +41,13 @@ fn runtime_options() -> Result<RuntimeOptions, StartError> {
 #[cfg(not(snapshot))]
 fn runtime_options() -> Result<RuntimeOptions, StartError> {
     let scripts = crate::bundler::bundle().map_err(StartError)?;
-    Ok(RuntimeOptions { extensions: js_api::extensions(Some(&scripts["main"])), ..Default::default() })
+    let mut extensions = js_api::extensions(Some(&scripts["main"]));
+    extensions.push(deno_core::Extension {
+        name: "lazy_scripts",
+        op_state_fn: Some(Box::new(|state| state.put(ops::LazyScripts(scripts)))),
+        ..Default::default()
+    });
+    Ok(RuntimeOptions { extensions, ..Default::default() })
 }
 
 impl Isolate {

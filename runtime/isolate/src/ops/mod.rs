@@ -3,6 +3,7 @@
 mod crypto;
 mod facets;
 mod ids;
+mod lazy_scripts;
 mod lifecycle;
 mod log;
 mod modules;
@@ -18,6 +19,8 @@ use std::rc::Rc;
 
 use deno_core::{Extension, OpState};
 pub use ids::IdFactories;
+#[cfg(not(snapshot))]
+pub use lazy_scripts::LazyScripts;
 use solid_engine::shard::Shard;
 
 /// Not part of the snapshot, so that the build script does not have to compile them.
@@ -26,6 +29,7 @@ pub fn extension() -> Extension {
         crypto::OPS,
         facets::OPS,
         ids::OPS,
+        lazy_scripts::OPS,
         lifecycle::OPS,
         log::OPS,
         modules::OPS,

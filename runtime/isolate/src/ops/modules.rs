@@ -30,15 +30,7 @@ fn value_of<'s>(scope: &mut v8::PinScope<'s, '_>, name: &str) -> Option<v8::Loca
         ModuleKind::Json => v8::json::parse(scope, text()?),
         ModuleKind::Data => Some(payload::to_js(scope, Payload::Bytes(module.contents.clone().into()))),
         ModuleKind::Wasm => Some(v8::WasmModuleObject::compile(scope, &module.contents)?.into()),
-        ModuleKind::CommonJs => {
-            let origin = script_origin(scope, string(scope, name), false);
-            let mut source = v8::script_compiler::Source::new(text()?, Some(&origin));
-            let parameters =
-                ["exports", "require", "module", "__filename", "__dirname"].map(|name| string(scope, name));
-            let (options, no_cache) =
-                (v8::script_compiler::CompileOptions::NoCompileOptions, v8::script_compiler::NoCacheReason::NoReason);
-            Some(v8::script_compiler::compile_function(scope, &mut source, &parameters, &[], options, no_cache)?.into())
-        }
+        ModuleKind::CommonJs => compile_common_js(scope, name, text()?),
         ModuleKind::Esm => {
             let (module, evaluated) = modules.evaluate(scope, name)?;
             evaluated.mark_as_handled();
@@ -54,4 +46,17 @@ fn value_of<'s>(scope: &mut v8::PinScope<'s, '_>, name: &str) -> Option<v8::Loca
             None
         }
     }
+}
+
+pub fn compile_common_js<'s>(
+    scope: &mut v8::PinScope<'s, '_>,
+    name: &str,
+    text: v8::Local<'s, v8::String>,
+) -> Option<v8::Local<'s, v8::Value>> {
+    let origin = script_origin(scope, string(scope, name), false);
+    let mut source = v8::script_compiler::Source::new(text, Some(&origin));
+    let parameters = ["exports", "require", "module", "__filename", "__dirname"].map(|name| string(scope, name));
+    let (options, no_cache) =
+        (v8::script_compiler::CompileOptions::NoCompileOptions, v8::script_compiler::NoCacheReason::NoReason);
+    Some(v8::script_compiler::compile_function(scope, &mut source, &parameters, &[], options, no_cache)?.into())
 }

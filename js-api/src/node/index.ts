@@ -1,0 +1,26 @@
+// Node compatibility. Only this file, loader.ts and table.ts are in the snapshot; the rest of the folder is lazy.
+import { defineBuiltin } from "../core/builtins.ts";
+import { flags } from "../core/flags.ts";
+import { exposeGlobals } from "../core/globals.ts";
+import { onStartup } from "../core/startup.ts";
+import { nodeModuleExports, requireNodeModule } from "./loader.ts";
+import { MODULE_NAMES } from "./table.ts";
+
+for (const name of MODULE_NAMES) defineBuiltin(`node:${name}`, () => nodeModuleExports(name));
+
+function exposeLazily(name: string, make: () => unknown): void {
+  const set = (value: unknown): void => exposeGlobals({ [name]: value });
+  const get = (): unknown => {
+    const value = make();
+    set(value);
+    return value;
+  };
+  Object.defineProperty(globalThis, name, { get, set, enumerable: true, configurable: true });
+}
+
+onStartup(() => {
+  if (!flags.nodejs_compat_v2) return;
+  exposeGlobals({ global: globalThis });
+  exposeLazily("Buffer", () => requireNodeModule("buffer")!.Buffer);
+  exposeLazily("process", () => requireNodeModule("process"));
+});

@@ -1,0 +1,59 @@
+// Evaluates the scripts that build.mjs leaves out of the snapshot: each once, on first use, at global scope.
+import { GLOBAL_FRAME, runInFrame } from "../core/frame.ts";
+import { declareOps } from "../core/ops.ts";
+import { scriptOf } from "./table.ts";
+
+type Exports = Record<string, unknown>;
+type Script = (exports: object, require: (name: string) => unknown, module: object) => void;
+
+const ops = declareOps<{ op_lazy_script(name: string): Script | undefined }>();
+
+const loaded = new Map<string, { exports: object }>();
+
+/** Called by build.mjs, with the snapshot's modules that the scripts import. */
+export function shareWithLazyScripts(modules: Readonly<Record<string, object>>): void {
+  for (const [name, exports] of Object.entries(modules)) loaded.set(name, { exports });
+}
+
+function requireScript(name: string): unknown {
+  return name.startsWith("node:") ? requireNodeModule(name.slice("node:".length)) : loadScript(name);
+}
+
+/** `name` is a path in src/, or an npm entry point. */
+export function loadScript<Shape = Exports>(name: string): Shape {
+  let module = loaded.get(name);
+  if (module !== undefined) return module.exports as Shape;
+  const script = ops.op_lazy_script(name);
+  if (script === undefined) throw new Error(`js-api has no script "${name}".`);
+  const started = (module = { exports: {} });
+  // Registered before it runs, so that a cycle sees the exports so far.
+  loaded.set(name, module);
+  try {
+    runInFrame(GLOBAL_FRAME, () => script(started.exports, requireScript, started));
+  } catch (error) {
+    loaded.delete(name);
+    throw error;
+  }
+  return module.exports as Shape;
+}
+
+const defaults = new Map<string, Exports>();
+
+/** The default export of a Node module, named without `node:`. Undefined if this Worker has no such module. */
+export function requireNodeModule<Shape = Exports>(name: string): Shape | undefined {
+  if (!defaults.has(name)) {
+    const script = scriptOf(name);
+    if (script === undefined) return undefined;
+    const [path, member] = script.split("#");
+    const exports = loadScript(path);
+    defaults.set(name, (exports[member ?? "default"] as Exports | undefined) ?? { ...exports });
+  }
+  return defaults.get(name) as Shape;
+}
+
+export function nodeModuleExports(name: string): Exports | undefined {
+  const main = requireNodeModule(name);
+  if (main === undefined) return undefined;
+  const script = scriptOf(name)!;
+  return { ...main, ...(!script.includes("#") && loadScript(script)), default: main };
+}

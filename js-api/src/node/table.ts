@@ -1,0 +1,89 @@
+// Node's modules: which script provides each, and to which Workers.
+//
+// To add a module, write a file under src/node/ and name it here. Each file there is a script of its own, evaluated on
+// first use, so its top level may use ops and flags. It imports other files of js-api and pinned npm packages in the
+// ordinary way, and there is one instance of each; `loadScript` in loader.ts puts an import off until it is needed.
+// The module's exports are the file's, plus the properties of its default export. Without a default export, an object
+// of the named ones serves as it. "file.ts#name" makes that one export the module.
+import { type Flag, flags } from "../core/flags.ts";
+
+/** A script, or null where unenv's will do, and the flag without which workerd lacks the module. */
+type Entry = readonly [script: string | null, flag?: Flag];
+
+const MODULES: Readonly<Record<string, Entry>> = {
+  _stream_duplex: ["node/stream/index.ts#Duplex"],
+  _stream_passthrough: ["node/stream/index.ts#PassThrough"],
+  _stream_readable: ["node/stream/index.ts#Readable"],
+  _stream_transform: ["node/stream/index.ts#Transform"],
+  _stream_writable: ["node/stream/index.ts#Writable"],
+  assert: [null],
+  "assert/strict": [null],
+  async_hooks: ["node/async-hooks.ts"],
+  buffer: ["node/buffer/index.ts"],
+  child_process: [null, "enable_nodejs_child_process_module"],
+  cluster: [null, "enable_nodejs_cluster_module"],
+  console: [null, "enable_nodejs_console_module"],
+  constants: [null],
+
+  crypto: [null],
+
+  dgram: [null, "enable_nodejs_dgram_module"],
+  diagnostics_channel: [null],
+  domain: [null, "enable_nodejs_domain_module"],
+  events: ["node/events/index.ts"],
+  fs: [null, "enable_nodejs_fs_module"],
+  "fs/promises": [null, "enable_nodejs_fs_module"],
+  http2: [null, "enable_nodejs_http2_module"],
+  inspector: [null, "enable_nodejs_inspector_module"],
+  "inspector/promises": [null, "enable_nodejs_inspector_module"],
+  module: [null],
+  os: [null, "enable_nodejs_os_module"],
+  path: ["node/path.ts#posix"],
+  "path/posix": ["node/path.ts#posix"],
+  "path/win32": ["node/path.ts#win32"],
+  perf_hooks: [null, "enable_nodejs_perf_hooks_module"],
+  process: ["node/process/index.ts"],
+  punycode: [null, "enable_nodejs_punycode_module"],
+  querystring: [null],
+  readline: [null, "enable_nodejs_readline_module"],
+  "readline/promises": [null, "enable_nodejs_readline_module"],
+  repl: [null, "enable_nodejs_repl_module"],
+  sqlite: [null, "enable_nodejs_sqlite_module"],
+  stream: ["node/stream/index.ts"],
+  "stream/consumers": ["node/stream/consumers.ts"],
+  "stream/promises": ["node/stream/index.ts#promises"],
+  "stream/web": ["node/stream/web.ts"],
+  string_decoder: ["node/string-decoder.ts"],
+  sys: ["node/util/index.ts"],
+  timers: [null],
+  "timers/promises": [null],
+  trace_events: [null, "enable_nodejs_trace_events_module"],
+  tty: [null, "enable_nodejs_tty_module"],
+  url: [null],
+  util: ["node/util/index.ts"],
+  "util/types": ["node/util/types.ts"],
+  v8: [null, "enable_nodejs_v8_module"],
+  vm: [null, "enable_nodejs_vm_module"],
+  wasi: [null, "enable_nodejs_wasi_module"],
+  worker_threads: [null, "enable_nodejs_worker_threads_module"],
+  zlib: [null],
+
+  // The network.
+  dns: [null],
+  "dns/promises": [null],
+  http: [null, "enable_nodejs_http_modules"],
+  https: [null, "enable_nodejs_http_modules"],
+  net: [null],
+  tls: [null],
+};
+
+export const MODULE_NAMES: readonly string[] = Object.keys(MODULES);
+
+export function scriptOf(name: string): string | undefined {
+  if (!Object.hasOwn(MODULES, name)) return undefined;
+  if (!flags.nodejs_compat && !flags.nodejs_compat_v2 && !(flags.nodejs_als && name === "async_hooks")) return undefined;
+  const [script, flag] = MODULES[name];
+  if (flag === undefined || flags[flag]) return script ?? `unenv/node/${name}`;
+  // Wrangler fills workerd's gaps from unenv, which has none of the modules that start with an underscore.
+  return flags.nodejs_compat_v2 && !name.startsWith("_") ? `unenv/node/${name}` : undefined;
+}
