@@ -1,6 +1,7 @@
 // Reads algorithms and JSON Web Keys once, into plain records, with the errors of workerd's bindings.
 import { core } from "ext:core/mod.js";
 import { fieldError, isObject, parameterError, raise, toUsvString } from "../core/conversions.ts";
+import { flags } from "../core/flags.ts";
 import { type Bytes, viewBytes } from "../web/bytes.ts";
 import { type Key, keyOf } from "./crypto-key.ts";
 
@@ -136,9 +137,20 @@ export function toParams(value: unknown, dictionary: Dictionary<Params>): Params
   return isScalar(value) ? { name: toUsvString(value) } : read(value, dictionary);
 }
 
-/** Also puts the members in the order in which they are exported. */
 export function toJsonWebKey(value: unknown): JsonWebKey {
   return read(value, JSON_WEB_KEY);
+}
+
+/** `members` in the order of `names`. With `enable_fast_jsg_struct`, the missing ones are there too, as undefined. */
+export function asStruct<Members extends object>(names: readonly string[], members: Members): Members {
+  const entries = names.map((name) => [name, Reflect.get(members, name)]);
+  return Object.fromEntries(entries.filter(([, value]) => flags.enable_fast_jsg_struct || value !== undefined));
+}
+
+const EXPORTED_JWK_MEMBERS = [...JSON_WEB_KEY.fields.map(([name]) => name), "pub", "priv"];
+
+export function exportedJwk(members: JsonWebKey): JsonWebKey {
+  return asStruct(EXPORTED_JWK_MEMBERS, members);
 }
 
 export function bytesArgument(value: unknown, method: string, position: number): Bytes {

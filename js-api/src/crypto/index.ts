@@ -52,7 +52,7 @@ class Crypto {
   }
 }
 
-const crypto = new Crypto(INTERNAL);
+export const crypto = new Crypto(INTERNAL);
 
 /** Makes the methods of a class with one instance refuse any other `this`, at once even if they are async. */
 function requireReceiver(instance: object): void {

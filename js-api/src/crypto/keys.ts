@@ -7,7 +7,7 @@ import { HKDF, PBKDF2 } from "./algorithms/derivation.ts";
 import { ECDH, ECDSA } from "./algorithms/elliptic.ts";
 import { HMAC } from "./algorithms/hmac.ts";
 import { RSA_ALGORITHMS } from "./algorithms/rsa.ts";
-import { type JsonWebKey, type Params, toJsonWebKey } from "./arguments.ts";
+import { exportedJwk, type JsonWebKey, type Params } from "./arguments.ts";
 import { type Algorithm, CryptoKey, type Key, type KeyData, type KeyRequest } from "./crypto-key.ts";
 import { dataError, invalidAccess, notSupported, syntaxError } from "./errors.ts";
 import { foldCase } from "./hashes.ts";
@@ -95,7 +95,9 @@ export function exportKey(format: string, key: Key): ArrayBuffer | JsonWebKey {
     throw invalidAccess(`Attempt to export non-extractable ${algorithm.name} key.`);
   refuseModernFormat(format);
   const exported = algorithm.export(key, format);
-  return format === "jwk" ? toJsonWebKey({ ...exported, key_ops: usageNames(usages), ext: true }) : exported;
+  return format === "jwk"
+    ? exportedJwk({ ...(exported as JsonWebKey), key_ops: usageNames(usages), ext: true })
+    : exported;
 }
 
 /** How many bits `deriveKey` needs for a key of this algorithm; undefined for as many as there are. */

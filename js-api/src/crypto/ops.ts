@@ -6,6 +6,8 @@ export type NativeHasher = { readonly [native]: "hasher" };
 /** A public key, or a private key with its public half. */
 export type NativeKey = { readonly [native]: "key" };
 
+export type RsaOperation = "publicEncrypt" | "privateDecrypt" | "privateEncrypt" | "publicDecrypt";
+
 export const NO_BYTES = new Uint8Array(0);
 /** For `pssSaltBytes`. */
 export const NOT_PSS = -1;
@@ -41,8 +43,20 @@ export const ops = declareOps<{
   op_key_from_der(der: Bytes, isPrivate: boolean): NativeKey;
   op_key_to_der(key: NativeKey, isPrivate: boolean): ArrayBuffer;
   op_key_kind(key: NativeKey): string;
-  op_key_sign(key: NativeKey, digest: string, pssSaltBytes: number, data: Bytes): ArrayBuffer;
-  op_key_verify(key: NativeKey, digest: string, pssSaltBytes: number, signature: Bytes, data: Bytes): boolean;
-  op_key_crypt(key: NativeKey, encrypt: boolean, oaepDigest: string, label: Bytes, input: Bytes): ArrayBuffer;
+  /** `der` is for ECDSA, whose signatures are otherwise `r` and `s` side by side. */
+  op_key_sign_hash(key: NativeKey, digest: string, pssSaltBytes: number, der: boolean, hash: ArrayBuffer): ArrayBuffer;
+  op_key_verify_hash(
+    key: NativeKey,
+    digest: string,
+    pssSaltBytes: number,
+    der: boolean,
+    signature: Bytes,
+    hash: ArrayBuffer,
+  ): boolean;
+  /** Ed25519. */
+  op_key_sign_message(key: NativeKey, message: Bytes): ArrayBuffer;
+  op_key_verify_message(key: NativeKey, signature: Bytes, message: Bytes): boolean;
+  /** `padding` is "none", "pkcs1", or a digest for OAEP. */
+  op_key_crypt(key: NativeKey, operation: RsaOperation, padding: string, label: Bytes, input: Bytes): ArrayBuffer;
   op_key_agree(key: NativeKey, peer: NativeKey): ArrayBuffer;
 }>();

@@ -29,11 +29,10 @@ impl Cipher {
         // SAFETY: the context is new, and reads the key and IV only once their lengths are known to be its own.
         unsafe {
             let authenticated = lc::EVP_CIPHER_flags(cipher) & lc::EVP_CIPH_FLAG_AEAD_CIPHER as u32 != 0;
-            if key.len() != lc::EVP_CIPHER_key_length(cipher) as usize {
-                return Err(Error::Invalid("key length"));
-            }
             let context = Owned::new(lc::EVP_CIPHER_CTX_new())?;
             check(lc::EVP_CipherInit_ex(context.ptr(), cipher, null_mut(), null(), null(), direction as c_int))?;
+            check(lc::EVP_CIPHER_CTX_set_key_length(context.ptr(), narrow(key.len())?))
+                .map_err(|_| Error::Invalid("key length"))?;
             if authenticated {
                 check(lc::EVP_CIPHER_CTX_ctrl(
                     context.ptr(),
@@ -65,6 +64,12 @@ impl Cipher {
         check(unsafe {
             lc::EVP_CipherUpdate(self.context.ptr(), null_mut(), &mut 0, data.as_ptr(), narrow(data.len())?)
         })
+    }
+
+    /// Without padding, a block mode's message must be whole blocks.
+    pub fn set_padding(&mut self, pads: bool) -> Result<()> {
+        // SAFETY: the context is live.
+        check(unsafe { lc::EVP_CIPHER_CTX_set_padding(self.context.ptr(), pads.into()) })
     }
 
     /// The tag that `finish` is to check, when decrypting.

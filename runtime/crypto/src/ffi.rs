@@ -1,8 +1,8 @@
 //! Ownership of AWS-LC's objects, and its errors as `Result`s.
 
-use std::ffi::{CStr, c_int};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::mem::{ManuallyDrop, MaybeUninit};
-use std::ptr::{NonNull, null_mut};
+use std::ptr::{NonNull, null, null_mut};
 
 use crate::{Error, Result, lc};
 
@@ -30,7 +30,7 @@ pub fn narrow<T: TryFrom<usize>>(length: usize) -> Result<T> {
 }
 
 /// Looks `name` up in one of AWS-LC's static tables.
-pub fn find<T>(name: &str, table: unsafe extern "C" fn(*const std::ffi::c_char) -> *const T) -> Result<&'static T> {
+pub fn find<T>(name: &str, table: unsafe extern "C" fn(*const c_char) -> *const T) -> Result<&'static T> {
     let mut terminated = [0u8; 32];
     let fits = name.len() < terminated.len() && !name.contains('\0');
     let found = fits.then(|| {
@@ -55,6 +55,9 @@ macro_rules! freed_by {
 
 freed_by! {
     BIGNUM: BN_clear_free,
+    BN_GENCB: BN_GENCB_free,
+    BIO: BIO_vfree,
+    DH: DH_free,
     EC_KEY: EC_KEY_free,
     EC_POINT: EC_POINT_free,
     ECDSA_SIG: ECDSA_SIG_free,
@@ -62,7 +65,9 @@ freed_by! {
     EVP_MD_CTX: EVP_MD_CTX_free,
     EVP_PKEY: EVP_PKEY_free,
     EVP_PKEY_CTX: EVP_PKEY_CTX_free,
+    HMAC_CTX: HMAC_CTX_free,
     RSA: RSA_free,
+    X509: X509_free,
 }
 
 /// A live object, freed on drop.
@@ -135,4 +140,41 @@ pub fn output(room: usize, write: impl FnOnce(*mut u8, &mut usize) -> c_int) -> 
     check(write(bytes.as_mut_ptr(), &mut length))?;
     bytes.truncate(length);
     Ok(bytes)
+}
+
+/// What `write` puts into a stream.
+pub fn print(write: impl FnOnce(*mut lc::BIO) -> c_int) -> Result<Vec<u8>> {
+    let (mut start, mut length) = (null(), 0);
+    // SAFETY: the stream is new, and its bytes are copied before it is freed.
+    unsafe {
+        let stream = Owned::new(lc::BIO_new(lc::BIO_s_mem()))?;
+        check(write(stream.ptr()))?;
+        check(lc::BIO_mem_contents(stream.ptr(), &mut start, &mut length))?;
+        Ok(if length == 0 { Vec::new() } else { std::slice::from_raw_parts(start, length).to_vec() })
+    }
+}
+
+/// One of AWS-LC's `PEM_read_bio_*` and `d2i_PKCS8PrivateKey_bio`.
+pub type Reader<T> = unsafe extern "C" fn(*mut lc::BIO, *mut *mut T, lc::PassphraseCallback, *mut c_void) -> *mut T;
+
+pub fn read<T: Free>(reader: Reader<T>, source: &[u8], mut passphrase: Option<&[u8]>) -> Result<Owned<T>> {
+    // SAFETY: the stream and the passphrase outlive the reader, whose result is new.
+    unsafe {
+        let stream = Owned::new(lc::BIO_new_mem_buf(source.as_ptr().cast(), narrow(source.len())?))?;
+        Owned::new(reader(stream.ptr(), null_mut(), Some(give_passphrase), (&raw mut passphrase).cast()))
+    }
+}
+
+/// Stands in for AWS-LC's own callback, which would prompt on the terminal.
+unsafe extern "C" fn give_passphrase(target: *mut c_char, room: c_int, _: c_int, passphrase: *mut c_void) -> c_int {
+    // SAFETY: `read` passes its `passphrase`, and `target` is writable for `room`.
+    unsafe {
+        match *passphrase.cast::<Option<&[u8]>>() {
+            Some(bytes) if bytes.len() <= room as usize => {
+                target.copy_from_nonoverlapping(bytes.as_ptr().cast(), bytes.len());
+                bytes.len() as c_int
+            }
+            _ => -1,
+        }
+    }
 }

@@ -3,15 +3,21 @@
 //! This sits on `aws-lc-sys` because `aws-lc-rs` leaves out much that WebCrypto allows: MD5, RSA below 2048 bits, PSS
 //! salt lengths, short GCM tags, long GCM nonces, and keys given as numbers.
 
+mod certificate;
 mod cipher;
+mod diffie_hellman;
 mod digest;
 mod ffi;
 mod key;
+mod lc;
+mod prime;
 
-use aws_lc_sys as lc;
+pub use certificate::Certificate;
 pub use cipher::{Cipher, Direction, wrap_key};
-pub use digest::{Digest, Hasher};
-pub use key::{Key, KeyKind, RsaPadding, SignatureScheme};
+pub use diffie_hellman::DiffieHellman;
+pub use digest::{Digest, Hasher, ScryptCost, scrypt};
+pub use key::{Key, KeyFormat, KeyKind, KeyStructure, RsaOperation, RsaPadding, SignatureScheme};
+pub use prime::{generate_prime, is_prime};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -22,6 +28,8 @@ pub enum Error {
     Unsupported(String),
     #[error("invalid {0}")]
     Invalid(&'static str),
+    #[error("the limit is {0}")]
+    Limit(&'static str),
     #[error("{0} trailing bytes")]
     TrailingBytes(usize),
 }

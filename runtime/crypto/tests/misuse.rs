@@ -1,7 +1,10 @@
 //! Arguments that js-api's checks would have stopped still give errors. Results are compared with workerd's in the
-//! `crypto` probes.
+//! `crypto` and `node-crypto` probes.
 
-use solid_crypto::{Cipher, Digest, Direction, Error, Key, KeyKind, RsaPadding, SignatureScheme, wrap_key};
+use solid_crypto::{
+    Cipher, DiffieHellman, Digest, Direction, Error, Key, KeyFormat, KeyKind, KeyStructure, RsaOperation, RsaPadding,
+    ScryptCost, SignatureScheme, generate_prime, scrypt, wrap_key,
+};
 
 const CURVES: [&str; 5] = ["P-256", "P-384", "P-521", "Ed25519", "X25519"];
 
@@ -52,13 +55,65 @@ fn a_key_cut_short_is_refused() {
 
 #[test]
 fn a_key_refuses_what_its_kind_or_half_cannot_do() {
-    let scheme = SignatureScheme { digest: Digest::named("sha256").ok(), pss_salt_bytes: None };
+    let scheme = SignatureScheme { digest: Digest::named("sha256").unwrap(), pss_salt_bytes: None, der: false };
     for curve in CURVES {
         let key = generate(curve);
         let public = Key::from_der(&key.to_der(false).unwrap(), false).unwrap();
-        assert!(public.sign(scheme, b"message").is_err(), "{curve}");
+        assert!(public.sign_hash(scheme, &[0; 32]).is_err(), "{curve}");
+        assert!(public.sign_message(b"message").is_err(), "{curve}");
         assert!(public.parts(true).is_err(), "{curve}");
-        assert!(key.crypt(Direction::Encrypt, RsaPadding::None, b"message").is_err(), "{curve}");
+        assert!(key.crypt(RsaOperation::PublicEncrypt, RsaPadding::None, b"message").is_err(), "{curve}");
         assert!(key.agree(&generate(if curve == "P-256" { "X25519" } else { "P-256" })).is_err(), "{curve}");
+    }
+}
+
+#[test]
+fn an_encrypted_key_opens_only_with_its_passphrase() {
+    let key = generate("P-256");
+    for (structure, pem) in [(KeyStructure::Pkcs8, true), (KeyStructure::Pkcs8, false), (KeyStructure::Sec1, true)] {
+        let format = KeyFormat { private: true, pem, structure };
+        let encoded = key.encode(format, Some(("aes-128-cbc", b"right"))).unwrap();
+        assert_eq!(Key::decode(&encoded, format, Some(b"right")).unwrap().parts(true), key.parts(true));
+        for passphrase in [None, Some(&b""[..]), Some(b"wrong"), Some(&[b'x'; 5000])] {
+            assert!(Key::decode(&encoded, format, passphrase).is_err(), "{format:?}");
+        }
+    }
+}
+
+#[test]
+fn a_key_is_never_written_in_the_clear_when_asked_to_be_encrypted() {
+    let format = KeyFormat { private: true, pem: false, structure: KeyStructure::Sec1 };
+    let encoded = generate("P-256").encode(format, Some(("aes-128-cbc", b"secret")));
+    assert_eq!(encoded, Err(Error::Invalid("format to encrypt")));
+}
+
+#[test]
+fn a_key_is_written_only_in_structures_that_fit_it() {
+    for structure in [KeyStructure::Pkcs1, KeyStructure::Sec1, KeyStructure::Spki] {
+        let encoded = generate("Ed25519").encode(KeyFormat { private: true, pem: true, structure }, None);
+        assert_eq!(encoded, Err(Error::Invalid("structure for this key")));
+    }
+}
+
+#[test]
+fn work_past_a_limit_is_refused_before_it_starts() {
+    let cost = ScryptCost { blocks: 1 << 31, block_size: u32::MAX, passes: u32::MAX, max_memory_bytes: usize::MAX };
+    for outcome in [
+        Digest::named("sha1").unwrap().pbkdf2(b"", b"", 1_000_000, 5100),
+        scrypt(b"", b"", cost, 16),
+        scrypt(b"", b"", ScryptCost { blocks: 2, block_size: 1, passes: 1, ..cost }, usize::MAX),
+        generate_prime(8193, false, None),
+        DiffieHellman::generate_prime(8193, 2),
+    ] {
+        assert!(matches!(outcome, Err(Error::Limit(_))), "{outcome:?}");
+    }
+    assert_eq!(generate_prime(64, false, Some((6, 3))), Err(Error::Invalid("modulus and remainder")));
+}
+
+#[test]
+fn a_degenerate_group_is_refused() {
+    for prime in [&[][..], &[0], &[1], &[4]] {
+        assert!(DiffieHellman::new(prime, &[2]).and_then(|group| group.generate_keys(None)).is_err());
+        assert!(DiffieHellman::new(prime, &[2]).and_then(|group| group.agree(&[2], &[2])).is_err());
     }
 }

@@ -117,6 +117,20 @@ export function jwkNumbers({ material, type }: AsymmetricKey, names: readonly Jw
   );
 }
 
+export function signData(key: NativeKey, digest: string, pssSaltBytes: number, data: Uint8Array): ArrayBuffer {
+  return ops.op_key_sign_hash(key, digest, pssSaltBytes, false, ops.op_hash(digest, data));
+}
+
+export function verifyData(
+  key: NativeKey,
+  digest: string,
+  pssSaltBytes: number,
+  signature: Uint8Array,
+  data: Uint8Array,
+): boolean {
+  return ops.op_key_verify_hash(key, digest, pssSaltBytes, false, signature, ops.op_hash(digest, data));
+}
+
 export function unknownJwkAlgorithm(alg: string): Error {
   return notSupported(`Unrecognized or unimplemented algorithm "${alg}" listed in JSON Web Key Algorithm parameter.`);
 }

@@ -5,7 +5,7 @@ import type { JsonWebKey, Params } from "../arguments.ts";
 import { decodeMember } from "../base64url.ts";
 import type { Algorithm, AsymmetricKey } from "../crypto-key.ts";
 import { dataError, invalidAccess, missingField, notSupported, operationError } from "../errors.ts";
-import { type NativeKey, NOT_PSS, ops } from "../ops.ts";
+import { type NativeKey, ops } from "../ops.ts";
 import { checkUsages, Usage } from "../usages.ts";
 import { agree } from "./agreement.ts";
 import { checkKeyType, exportDer, importAsymmetric, jwkNumbers, keyPair } from "./asymmetric.ts";
@@ -98,13 +98,13 @@ function hasSmallOrder(point: Bytes): boolean {
 }
 
 const SIGNING: Partial<Algorithm<NativeKey>> = {
-  sign: ({ material }, _params, data) => ops.op_key_sign(material, "", NOT_PSS, data),
+  sign: ({ material }, _params, data) => ops.op_key_sign_message(material, data),
   verify({ algorithm, material }, _params, signature, data) {
     if (flags.webcrypto_ed25519_spec_verify) {
       if (signature.length !== SIGNATURE_BYTES) return false;
       if ([signature.subarray(0, KEY_BYTES), ops.op_key_parts(material, false)[0]].some(hasSmallOrder)) return false;
     }
-    if (signature.length === SIGNATURE_BYTES) return ops.op_key_verify(material, "", NOT_PSS, signature, data);
+    if (signature.length === SIGNATURE_BYTES) return ops.op_key_verify_message(material, signature, data);
     throw operationError(`Invalid ${algorithm.name} signature length ${signature.length}`);
   },
 };

@@ -75,7 +75,7 @@ function elliptic(name: string, allowed: Usage, operations: Partial<Algorithm<Na
       const imported = read(name, allowed, namedCurve, data, request);
       const kind = ops.op_key_kind(imported.material);
       if (kind === namedCurve) return { algorithm: this, ...imported, details: { namedCurve } };
-      if (kind !== "EC" && !CURVES.includes(kind)) {
+      if (kind !== "EC" && !kind.startsWith("P-")) {
         throw dataError(signs ? "Input was not an EC key." : "Input was not an EC public key nor a DH key.");
       }
       throw dataError(
@@ -104,9 +104,9 @@ function digestOf({ hash }: Params): string {
 }
 
 export const ECDSA = elliptic("ECDSA", Usage.Signing, {
-  sign: ({ material }, params, data) => ops.op_key_sign(material, digestOf(params), NOT_PSS, data),
+  sign: ({ material }, params, data) => asymmetric.signData(material, digestOf(params), NOT_PSS, data),
   verify: ({ material }, params, signature, data) =>
-    ops.op_key_verify(material, digestOf(params), NOT_PSS, signature, data),
+    asymmetric.verifyData(material, digestOf(params), NOT_PSS, signature, data),
 });
 
 export const ECDH = elliptic("ECDH", Usage.Deriving, { deriveBits: agree });

@@ -8,7 +8,16 @@ import { dataError, failsAs, missingField, notSupported, operationError, orThrow
 import { findHash, type Hash, shaNumber } from "../hashes.ts";
 import { type NativeKey, NO_BYTES, NOT_PSS, ops } from "../ops.ts";
 import { checkUsages, Usage } from "../usages.ts";
-import { checkKeyType, exportDer, importAsymmetric, jwkNumbers, keyPair, unknownJwkAlgorithm } from "./asymmetric.ts";
+import {
+  checkKeyType,
+  exportDer,
+  importAsymmetric,
+  jwkNumbers,
+  keyPair,
+  signData,
+  unknownJwkAlgorithm,
+  verifyData,
+} from "./asymmetric.ts";
 
 /** Each of a key's numbers, in order, with workerd's complaint about it. */
 const NUMBERS: readonly (readonly [JwkNumber, string])[] = [
@@ -137,7 +146,7 @@ function rsa(
 }
 
 function sign({ material, hash }: AsymmetricKey, saltBytes: number, data: Bytes): ArrayBuffer {
-  return orThrow(() => ops.op_key_sign(material, hash!.id, saltBytes, data), failsAs("RSA operation failed"));
+  return orThrow(() => signData(material, hash!.id, saltBytes, data), failsAs("RSA operation failed"));
 }
 
 function saltBytesOf({ saltLength }: Params, missing: (message: string) => Error): number {
@@ -152,8 +161,7 @@ const PKCS1 = rsa("RSASSA-PKCS1-v1_5", Usage.Signing, (number) => `RS${number}`,
     if (neededBytes <= modulusBytes(key)) return sign(key, NOT_PSS, data);
     throw operationError(`key too small for signing with given digest, need at least ${neededBytes * 8}bits.`);
   },
-  verify: ({ material, hash }, _params, signature, data) =>
-    ops.op_key_verify(material, hash!.id, NOT_PSS, signature, data),
+  verify: ({ material, hash }, _params, signature, data) => verifyData(material, hash!.id, NOT_PSS, signature, data),
 });
 
 const PSS = rsa("RSA-PSS", Usage.Signing, (number) => `PS${number}`, {
@@ -164,13 +172,13 @@ const PSS = rsa("RSA-PSS", Usage.Signing, (number) => `PS${number}`, {
     throw operationError(`key too small for signing with given digest${room < 0 ? "" : " and salt length"}`);
   },
   verify: ({ material, hash }, params, signature, data) =>
-    ops.op_key_verify(material, hash!.id, saltBytesOf(params, TypeError), signature, data),
+    verifyData(material, hash!.id, saltBytesOf(params, TypeError), signature, data),
 });
 
 const OAEP = rsa("RSA-OAEP", Usage.Ciphering, (number) => (number === "1" ? "RSA-OAEP" : `RSA-OAEP-${number}`), {
   crypt: ({ material, hash }, encrypt, { label = NO_BYTES }, input) =>
     orThrow(
-      () => ops.op_key_crypt(material, encrypt, hash!.id, label, input),
+      () => ops.op_key_crypt(material, encrypt ? "publicEncrypt" : "privateDecrypt", hash!.id, label, input),
       failsAs("RSA-OAEP failed encrypt/decrypt"),
     ),
 });
@@ -191,7 +199,10 @@ const RAW = rsa("RSA-RAW", Usage.Signing, (number) => `RS${number}`, {
           "larger key size.",
       );
     }
-    return orThrow(() => ops.op_key_crypt(key.material, false, "", NO_BYTES, data), failsAs("RSA operation failed"));
+    return orThrow(
+      () => ops.op_key_crypt(key.material, "privateDecrypt", "none", NO_BYTES, data),
+      failsAs("RSA operation failed"),
+    );
   },
 });
 

@@ -1,7 +1,7 @@
 //! Keys on the NIST curves, and the two encodings of an ECDSA signature.
 
 use std::ffi::c_int;
-use std::ptr::null_mut;
+use std::ptr::{null, null_mut};
 
 use super::Key;
 use crate::ffi::{self, Owned, check};
@@ -29,6 +29,7 @@ pub fn from_parts(curve: c_int, parts: &[&[u8]]) -> Result<Key> {
         let point = Owned::new(lc::EC_POINT_new(group))?;
         check(match parts {
             [encoded] => lc::EC_POINT_oct2point(group, point.ptr(), encoded.as_ptr(), encoded.len(), null_mut()),
+            [[], [], d] => lc::EC_POINT_mul(group, point.ptr(), ffi::number(d)?.ptr(), null(), null(), null_mut()),
             [x, y] | [x, y, _] => {
                 let (x, y) = (ffi::number(x)?, ffi::number(y)?);
                 lc::EC_POINT_set_affine_coordinates(group, point.ptr(), x.ptr(), y.ptr(), null_mut())

@@ -1,13 +1,15 @@
 //! Asymmetric keys: making them, and reading and writing their encodings.
 
 mod elliptic;
+mod encoding;
 mod operations;
 mod rsa;
 
 use std::ffi::{c_int, c_long};
 use std::ptr::null_mut;
 
-pub use operations::{RsaPadding, SignatureScheme};
+pub use encoding::{KeyFormat, KeyStructure};
+pub use operations::{RsaOperation, RsaPadding, SignatureScheme};
 
 use crate::ffi::{self, Owned, check, narrow};
 use crate::{Error, Result, lc};
@@ -24,8 +26,9 @@ pub enum KeyKind {
     Other,
 }
 
-const KIND_NAMES: [(&str, KeyKind); 6] = [
+const KIND_NAMES: [(&str, KeyKind); 7] = [
     ("RSA", KeyKind::Rsa),
+    ("P-224", KeyKind::Elliptic(lc::NID_secp224r1)),
     ("P-256", KeyKind::Elliptic(lc::NID_X9_62_prime256v1)),
     ("P-384", KeyKind::Elliptic(lc::NID_secp384r1)),
     ("P-521", KeyKind::Elliptic(lc::NID_secp521r1)),
@@ -55,7 +58,7 @@ impl KeyKind {
 }
 
 /// A public key, or a private key with its public half.
-pub struct Key(Owned<lc::EVP_PKEY>);
+pub struct Key(pub(crate) Owned<lc::EVP_PKEY>);
 
 impl Key {
     /// A key on a curve. See also `generate_rsa`.
@@ -70,7 +73,7 @@ impl Key {
 
     /// Parts are big-endian numbers, in the order of a JSON Web Key's members:
     /// - RSA: `n e`, `n e d` or `n e d p q dp dq qi`;
-    /// - elliptic: `x y`, `x y d`, or a SEC 1 point alone;
+    /// - elliptic: `x y`, `x y d`, or a SEC 1 point alone. With `x` and `y` empty, they are worked out from `d`;
     /// - Ed25519 and X25519: `x` or `x d`, as raw bytes. With `d`, `x` is worked out from it.
     pub fn from_parts(kind: KeyKind, parts: &[&[u8]]) -> Result<Self> {
         // SAFETY: each part is readable for its length, and the results are new.

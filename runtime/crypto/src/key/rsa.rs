@@ -18,7 +18,7 @@ impl Key {
     }
 }
 
-fn wrap(rsa: &Owned<lc::RSA>) -> Result<Key> {
+pub(super) fn wrap(rsa: &Owned<lc::RSA>) -> Result<Key> {
     // SAFETY: both are live, and the key takes a reference of its own.
     Key::holding(|key| unsafe { lc::EVP_PKEY_set1_RSA(key, rsa.ptr()) })
 }
