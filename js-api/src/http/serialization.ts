@@ -3,7 +3,6 @@
 import { INTERNAL } from "../core/conversions.ts";
 import { HostTag } from "../serialization/format.ts";
 import { defineHostType } from "../serialization/host-types.ts";
-import { dataCloneError } from "../serialization/intrinsics.ts";
 import { headersOf } from "./body.ts";
 import { readCf } from "./cf.ts";
 import { followedSignal } from "./fetch.ts";
@@ -54,7 +53,7 @@ defineHostType({
   prototype: Request.prototype,
   write(request, writer) {
     const state = requestState(request);
-    if (followedSignal(state) !== undefined) throw dataCloneError("AbortSignal serialization is not enabled.");
+    const signal = followedSignal(state);
     writer.sizedText(state.url);
     writer.value({
       method: state.method,
@@ -63,6 +62,7 @@ defineHostType({
       redirect: state.redirect,
       cf: readCf(state, state.incoming),
       cache: state.cache,
+      ...(signal && { signal }),
       encodeResponseBody: state.decodesResponse ? undefined : "manual",
     });
   },

@@ -35,9 +35,10 @@ export class DurableObjectId {
   }
 
   equals(other: unknown): boolean {
+    const { digits } = partsOf(this) ?? raise(illegalInvocation());
     const parts = partsOf(other);
     if (parts === undefined) throw parameterError("DurableObjectId", "equals", 1, "DurableObjectId");
-    return parts.digits === this.#parts.digits;
+    return parts.digits === digits;
   }
 
   static {

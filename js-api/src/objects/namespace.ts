@@ -55,13 +55,15 @@ export class DurableObjectNamespace {
   }
 
   idFromName(name: unknown): DurableObjectId {
+    const ids = idsOf(this);
     if (arguments.length === 0) throw parameterError(OWNER, "idFromName", 1, "string");
-    return idsOf(this).fromName(`${name as string}`);
+    return ids.fromName(`${name as string}`);
   }
 
   idFromString(digits: unknown): DurableObjectId {
+    const { namespace } = idsOf(this);
     if (arguments.length === 0) throw parameterError(OWNER, "idFromString", 1, "string");
-    const id = idFromDigits(idsOf(this).namespace, `${digits as string}`);
+    const id = idFromDigits(namespace, `${digits as string}`);
     if (id === undefined) throw new TypeError("Durable Object ID is not valid for this namespace.");
     return id;
   }
@@ -71,8 +73,9 @@ export class DurableObjectNamespace {
   }
 
   getByName(name: unknown, options?: unknown): DurableObjectStub {
+    const ids = idsOf(this);
     if (arguments.length === 0) throw parameterError(OWNER, "getByName", 1, "string");
-    return stubFor(idsOf(this), idsOf(this).sharedFromName(`${name as string}`), options, "getByName");
+    return stubFor(ids, ids.sharedFromName(`${name as string}`), options, "getByName");
   }
 
   jurisdiction(jurisdiction?: unknown): DurableObjectNamespace {

@@ -1,6 +1,6 @@
 // `DurableObjectState`: an object's `ctx`.
 import type { Context } from "../core/context.ts";
-import { assertInternal, defineInterface, isObject, parameterError } from "../core/conversions.ts";
+import { assertInternal, defineInterface, illegalInvocation, isObject, parameterError } from "../core/conversions.ts";
 import { flags } from "../core/flags.ts";
 import { hibernationOf } from "../websocket/hibernation.ts";
 import { loopbackExports } from "../worker/loopback.ts";
@@ -34,11 +34,13 @@ export class DurableObjectState {
   }
 
   waitUntil(promise: unknown): void {
+    if (!isObjectState(this)) throw illegalInvocation();
     if (arguments.length === 0) throw parameterError(OWNER, "waitUntil", 1, "Promise");
     waitUntil(promise);
   }
 
   blockConcurrencyWhile(callback: unknown): Promise<unknown> {
+    if (!isObjectState(this)) throw illegalInvocation();
     if (typeof callback !== "function") {
       return Promise.reject(parameterError(OWNER, "blockConcurrencyWhile", 1, "function"));
     }
@@ -78,6 +80,7 @@ export class DurableObjectState {
   }
 
   abort(reason?: unknown, options?: unknown): never {
+    if (!isObjectState(this)) throw illegalInvocation();
     const message = reason === undefined ? "Application called abort() to reset Durable Object." : `${reason as string}`;
     const retryAlarm: unknown = isObject(options) ? Reflect.get(options, "retryAlarm") : undefined;
     resetObject(this.#context, new Error(message), 0, retryAlarm === undefined || Boolean(retryAlarm));

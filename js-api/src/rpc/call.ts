@@ -2,12 +2,13 @@
 //
 // A call on a promise waits here until the result has arrived, then goes on to the stub that it meant. Order and
 // errors are those of pipelining at the callee, and the callee has nothing to keep for the calls that never use it.
+import { core } from "ext:core/mod.js";
 import { currentContext } from "../core/context.ts";
 import { defineInterface, isObject } from "../core/conversions.ts";
 import { fromFailure } from "../core/failure.ts";
 import { flags } from "../core/flags.ts";
 import { closeWhenCollected, type Message, NO_PORTS, type Outgoing, outgoing, Port } from "../core/port.ts";
-import { Kind } from "../core/protocol.ts";
+import { FailureFlag, Kind } from "../core/protocol.ts";
 import { Fetcher } from "../http/index.ts";
 import { disposerOf, nothingToDispose } from "./export.ts";
 import { HandleState, stateOf, stateOfThis } from "./handles.ts";
@@ -17,11 +18,32 @@ import type { StubState } from "./stub.ts";
 import { Packed, unpack } from "./values.ts";
 import { extendPath, HAS_DISPOSER, Operation } from "./wire.ts";
 
-const MAX_PATH_DEPTH = 5120;
+const MAX_PATH_DEPTH = 64;
+const { captureStackTrace } = Error;
 
 /** A route, a stub, or the result of an earlier call. */
 export interface Destination {
   call(message: Outgoing, onReply: (reply: Message) => void): unknown;
+}
+
+const TARGET_GONE = outgoing(Kind.Throw, 0, "Error: The execution context which hosts this callback is no longer running.");
+
+/** For a call that is sent over a port, and so has no route to give it one for the reply. */
+export function withReplyPort(message: Outgoing, onReply: (reply: Message) => void): Outgoing {
+  const [near, far] = Port.pair();
+  near.listen((reply) => {
+    if (reply.kind === Kind.Closed) onReply({ ...TARGET_GONE, last: true });
+    else onReply(reply.code & FailureFlag.ObjectReset ? { ...reply, code: reply.code | FailureFlag.Remote } : reply);
+  });
+  return { ...message, ports: [far, ...message.ports] };
+}
+
+/** V8 lists the functions that await a promise only in a stack that is taken on the way to settling it. */
+async function rejectForAwaiters(error: unknown): Promise<never> {
+  // Two microtasks pass before the caller's own promise is known to follow this one.
+  for (let i = 0; i < 2; i++) await undefined;
+  if (core.isNativeError(error)) captureStackTrace(error);
+  throw error;
 }
 
 type Settle = ((value: unknown) => unknown) | undefined;
@@ -96,7 +118,6 @@ export function remoteProperty(destination: Destination, path: string, name: str
 
 /** Without `parameters`, reads the property. Throws only at global scope; otherwise the result is rejected. */
 export function callRemote(destination: Destination, path: string, parameters: unknown[] | undefined): PendingResult {
-  currentContext();
   const result = new PendingResult();
   let packed: Packed | undefined;
   try {
@@ -119,6 +140,7 @@ const enum Status {
 
 class PendingResult extends ThenableState implements Destination {
   override readonly prototype: object = RpcPromise.prototype;
+  readonly #context = currentContext();
   readonly #settled = Promise.withResolvers<unknown>();
   #status = Status.Waiting;
   #outcome: unknown;
@@ -146,14 +168,13 @@ class PendingResult extends ThenableState implements Destination {
   }
 
   call(message: Outgoing, onReply: (reply: Message) => void): void {
+    this.#context.assertCurrent("JsRpcPromise");
     if (this.#disposed) throw new Error("RPC promise used after being disposed.");
     if (this.#status === Status.Rejected && this.#failure === undefined) throw this.#outcome;
     if (this.#status === Status.Resolved && !isObject(this.#outcome)) {
       throw new TypeError("Can't pipeline on RPC that did not return an object.");
     }
-    const [near, far] = Port.pair(currentContext());
-    near.listen(onReply);
-    const call = { ...message, ports: [far, ...message.ports] };
+    const call = withReplyPort(message, onReply);
     if (this.#status === Status.Waiting) (this.#pipelined ??= []).push(call);
     else this.#forward(call);
     // Whoever awaits the new call learns of this one's failure.
@@ -170,7 +191,8 @@ class PendingResult extends ThenableState implements Destination {
       }
     } else {
       this.#failure = reply;
-      this.reject(fromFailure(reply));
+      this.#status = Status.Rejected;
+      this.#settled.resolve(rejectForAwaiters(fromFailure(reply)));
     }
     if (this.#pipelined) for (const call of this.#pipelined.splice(0)) this.#forward(call);
     if (this.#status !== Status.Resolved) return;

@@ -1,10 +1,12 @@
 // RPC: methods on service and object stubs, and the values that are passed by reference.
+import { illegalInvocation, raise } from "../core/conversions.ts";
 import { flags } from "../core/flags.ts";
 import { onStartup } from "../core/startup.ts";
 import { Fetcher, routeOf } from "../http/index.ts";
 import { remoteProperty } from "./call.ts";
 import "./fetcher-values.ts";
 import "./refusals.ts";
+import "./signal-values.ts";
 
 export { RpcPromise, RpcProperty } from "./call.ts";
 export { RESERVED_ON_ENTRYPOINTS, RpcTarget } from "./lookup.ts";
@@ -24,6 +26,12 @@ const anyMethod = new Proxy(
   },
 );
 
+/** Reaches the names that a fetcher has itself. */
+function getRpcMethodForTestOnly(this: object, name: string): object {
+  return remoteProperty(routeOf(this) ?? raise(illegalInvocation()), "", `${name}`);
+}
+
 onStartup(() => {
   if (flags.rpc) Object.setPrototypeOf(Fetcher.prototype, anyMethod);
+  if (flags.experimental) Object.assign(Fetcher.prototype, { getRpcMethodForTestOnly });
 });

@@ -1,4 +1,5 @@
 // Why what RPC passes by reference cannot be cloned or stored.
+import { flags } from "../core/flags.ts";
 import { routeOf } from "../http/index.ts";
 import { defineRefusal } from "../serialization/intrinsics.ts";
 import { AbortSignal } from "../web/abort.ts";
@@ -10,5 +11,6 @@ defineRefusal((value) => {
   if (handle) return `#<${handle.prototype.constructor.name}> could not be cloned.`;
   if (routeOf(value)?.address) return "ServiceStub cannot be serialized in this context.";
   if (value instanceof RpcTarget) return "Remote RPC references can only be serialized for RPC.";
-  return value instanceof AbortSignal ? "AbortSignal serialization is not enabled." : undefined;
+  if (!(value instanceof AbortSignal)) return undefined;
+  return flags.enable_abortsignal_rpc ? "AbortSignal can only be serialized for RPC." : "AbortSignal serialization is not enabled.";
 });

@@ -3,7 +3,7 @@ import { currentContext } from "../core/context.ts";
 import { constructorParameterError, defineInterface, isObject } from "../core/conversions.ts";
 import { closeWhenCollected, type Message, type Outgoing, outgoing, Port } from "../core/port.ts";
 import { Kind } from "../core/protocol.ts";
-import { callRemote, type Destination, remoteProperty } from "./call.ts";
+import { callRemote, type Destination, remoteProperty, withReplyPort } from "./call.ts";
 import { Export } from "./export.ts";
 import { HandleState, stateOfThis } from "./handles.ts";
 import { targetReceiver } from "./lookup.ts";
@@ -64,9 +64,7 @@ export class StubState extends HandleState implements Destination {
 
   call(message: Outgoing, onReply: (reply: Message) => void): void {
     const { port } = this.#open();
-    const [near, far] = Port.pair();
-    near.listen(onReply);
-    port.send({ ...message, ports: [far, ...message.ports] });
+    port.send(withReplyPort(message, onReply));
   }
 
   /** Passes on a call that already has its reply port. False if the stub has been disposed of. */

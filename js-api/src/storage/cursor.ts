@@ -1,5 +1,5 @@
 // What `sql.exec` returns.
-import { assertInternal, defineInterface, INTERNAL } from "../core/conversions.ts";
+import { assertInternal, defineInterface, illegalInvocation, INTERNAL, isObject } from "../core/conversions.ts";
 import { markExperimental } from "./experimental.ts";
 import { defineIterator, type Step, step, type StepIterator } from "./iterators.ts";
 import type { Query } from "./query.ts";
@@ -16,16 +16,21 @@ export class Cursor {
     this.#query = query;
   }
 
+  static #of(self: unknown): Query {
+    if (!isObject(self) || !(#query in self)) throw illegalInvocation();
+    return self.#query;
+  }
+
   next(): Step<Row> {
-    return step(this.#query.nextRow());
+    return step(Cursor.#of(this).nextRow());
   }
 
   toArray(): Row[] {
-    return this.#query.remainingRows();
+    return Cursor.#of(this).remainingRows();
   }
 
   one(): Row {
-    const row = this.#query.nextRow();
+    const row = Cursor.#of(this).nextRow();
     if (row === undefined) throw new Error("Expected exactly one result from SQL query, but got no results.");
     if (this.#query.done) return row;
     this.#query.close();
@@ -33,31 +38,33 @@ export class Cursor {
   }
 
   close(): void {
-    this.#query.close();
+    Cursor.#of(this).close();
   }
 
   [Symbol.iterator](): StepIterator<Row> {
-    return new RowIterator(INTERNAL, () => this.#query.nextRow());
+    const query = Cursor.#of(this);
+    return new RowIterator(INTERNAL, () => query.nextRow());
   }
 
   raw(): StepIterator<Cell[]> {
-    return new RawIterator(INTERNAL, () => this.#query.nextCells());
+    const query = Cursor.#of(this);
+    return new RawIterator(INTERNAL, () => query.nextCells());
   }
 
   get columnNames(): string[] {
-    return this.#query.columnNames;
+    return Cursor.#of(this).columnNames;
   }
 
   get rowsRead(): number {
-    return this.#query.rowsRead;
+    return Cursor.#of(this).rowsRead;
   }
 
   get rowsWritten(): number {
-    return this.#query.rowsWritten;
+    return Cursor.#of(this).rowsWritten;
   }
 
   get reusedCachedQueryForTest(): boolean {
-    return this.#query.wasCached;
+    return Cursor.#of(this).wasCached;
   }
 }
 

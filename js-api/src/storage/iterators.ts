@@ -1,13 +1,14 @@
 // The iterators of cursors and listings. They have no `return`, so leaving a loop does not end what they read.
-import { assertInternal, defineInterface } from "../core/conversions.ts";
+import { assertInternal, defineInterface, illegalInvocation, isObject } from "../core/conversions.ts";
+import { flags } from "../core/flags.ts";
 
 export interface Step<Value> {
   readonly done: boolean;
-  readonly value: Value | undefined;
+  readonly value?: Value | undefined;
 }
 
 export function step<Value>(value: Value | undefined): Step<Value> {
-  return { done: value === undefined, value };
+  return value === undefined && !flags.enable_fast_jsg_struct ? { done: true } : { done: value === undefined, value };
 }
 
 export interface StepIterator<Value> {
@@ -25,6 +26,7 @@ export function defineIterator<Value>(name: string): new (key: unknown, pull: ()
     }
 
     next(): Step<Value> {
+      if (!isObject(this) || !(#pull in this)) throw illegalInvocation();
       return step(this.#pull());
     }
   }

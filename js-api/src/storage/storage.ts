@@ -18,8 +18,9 @@ const ops = declareOps<{
 
 const NAME = "DurableObjectStorage";
 
-function noRecovery(): Error {
-  return new Error("This Durable Object's storage back-end does not implement point-in-time recovery.");
+async function refuseRecovery(checkArguments?: () => unknown): Promise<never> {
+  checkArguments?.();
+  throw new Error("This Durable Object's storage back-end does not implement point-in-time recovery.");
 }
 
 /** Resolves in a later turn, once the writes so far are durable. */
@@ -28,6 +29,18 @@ function durable(handle: StorageHandle): Promise<void> {
     handle.use();
     wakeWhenDurable(resolve);
   });
+}
+
+async function deleteAll(handle: StorageHandle, values: unknown[]): Promise<void> {
+  new Arguments(NAME, "deleteAll", values).options(1, "PutOptions");
+  ops.op_storage_delete_all(handle.use(), !flags.delete_all_deletes_alarm);
+  handle.options.deleteFacets();
+}
+
+async function currentBookmark(handle: StorageHandle): Promise<string> {
+  const bookmark = ops.op_storage_bookmark(handle.use());
+  await durable(handle);
+  return bookmark;
 }
 
 export class DurableObjectStorage {
@@ -65,11 +78,8 @@ export class DurableObjectStorage {
     return DurableObjectStorage.#of(this).delete(values);
   }
 
-  async deleteAll(...values: unknown[]): Promise<void> {
-    const { handle } = DurableObjectStorage.#of(this);
-    new Arguments(NAME, "deleteAll", values).options(1, "PutOptions");
-    ops.op_storage_delete_all(handle.use(), !flags.delete_all_deletes_alarm);
-    handle.options.deleteFacets();
+  deleteAll(...values: unknown[]): Promise<void> {
+    return deleteAll(DurableObjectStorage.#of(this).handle, values);
   }
 
   transaction(...values: unknown[]): Promise<unknown> {
@@ -105,21 +115,18 @@ export class DurableObjectStorage {
     return runSyncTransaction(handle, new Arguments(NAME, "transactionSync", values).callback(1));
   }
 
-  async getCurrentBookmark(): Promise<string> {
-    const { handle } = DurableObjectStorage.#of(this);
-    const bookmark = ops.op_storage_bookmark(handle.use());
-    await durable(handle);
-    return bookmark;
+  getCurrentBookmark(): Promise<string> {
+    return currentBookmark(DurableObjectStorage.#of(this).handle);
   }
 
-  async getBookmarkForTime(...values: unknown[]): Promise<never> {
-    new Arguments(NAME, "getBookmarkForTime", values).timeMs(1);
-    throw noRecovery();
+  getBookmarkForTime(...values: unknown[]): Promise<never> {
+    DurableObjectStorage.#of(this);
+    return refuseRecovery(() => new Arguments(NAME, "getBookmarkForTime", values).timeMs(1));
   }
 
-  async onNextSessionRestoreBookmark(...values: unknown[]): Promise<never> {
-    new Arguments(NAME, "onNextSessionRestoreBookmark", values).string(1);
-    throw noRecovery();
+  onNextSessionRestoreBookmark(...values: unknown[]): Promise<never> {
+    DurableObjectStorage.#of(this);
+    return refuseRecovery(() => new Arguments(NAME, "onNextSessionRestoreBookmark", values).string(1));
   }
 
   /** Without replicas, an object has seen every write that a bookmark can stand for. */
@@ -129,11 +136,11 @@ export class DurableObjectStorage {
   }
 
   snapshot(): Promise<never> {
-    return Promise.reject(noRecovery());
+    return refuseRecovery();
   }
 
   onNextSessionRestore(): Promise<never> {
-    return Promise.reject(noRecovery());
+    return refuseRecovery();
   }
 }
 

@@ -129,6 +129,7 @@ export class DurableObjectTransaction {
   }
 
   deleteAll(): never {
+    DurableObjectTransaction.#of(this);
     throw new Error("Cannot call deleteAll() within a transaction");
   }
 

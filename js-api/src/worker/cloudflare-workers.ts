@@ -1,5 +1,7 @@
 // The `cloudflare:workers` module.
 import { defineBuiltin } from "../core/builtins.ts";
+import { isObject } from "../core/conversions.ts";
+import { flags } from "../core/flags.ts";
 import { currentFrame, runInFrame } from "../core/frame.ts";
 import { Fetcher } from "../http/index.ts";
 import { DurableObject } from "../objects/instance.ts";
@@ -13,7 +15,13 @@ import { waitUntil } from "./wait-until.ts";
 
 /** Stands for `standard`, or for what `overriding` has put in its place. */
 function overridable(standard: object): object {
-  const current = (): object => Object(currentFrame().locals?.get(standard) ?? standard) as object;
+  const current = (): object => {
+    const { locals } = currentFrame();
+    const replacement = locals?.get(standard);
+    if (isObject(replacement)) return replacement;
+    const isNothing = (replacement === undefined || replacement === null) && locals?.has(standard);
+    return isNothing && flags.env_module_nullable_support ? (Object.create(null) as object) : standard;
+  };
   return new Proxy(
     {},
     {

@@ -31,22 +31,29 @@ export class ExecutionContext {
     if (flags.enable_ctx_exports) this.exports = loopbackExports;
   }
 
+  static #of(self: unknown): Context {
+    if (!isObject(self) || !(#context in self)) throw illegalInvocation();
+    return self.#context;
+  }
+
   waitUntil(promise: unknown): void {
-    if (!isObject(this) || !(#context in this)) throw illegalInvocation();
+    ExecutionContext.#of(this);
     if (arguments.length === 0) throw parameterError("ExecutionContext", "waitUntil", 1, "Promise");
     waitUntil(promise);
   }
 
   passThroughOnException(): void {
+    ExecutionContext.#of(this);
     if (warnedOfPassThrough) return;
     warnedOfPassThrough = true;
     log(LogLevel.Warn, "passThroughOnException() has no origin server to pass through to: an exception gives a 500.");
   }
 
   abort(reason: unknown = new Error("Worker execution was aborted due to call to ctx.abort().")): never {
+    const context = ExecutionContext.#of(this);
     const { head, body } = toFailure(reason);
-    ops.op_request_abort(this.#context.id, head, body);
-    this.#context.forget();
+    ops.op_request_abort(context.id, head, body);
+    context.forget();
     terminate();
   }
 }

@@ -128,7 +128,12 @@ impl Shard {
             _ => None,
         });
         let sockets = self.hibernation.take_ports(&address.key);
-        let failures = self.take_ports(handles).into_iter().chain(queued_replies).chain(sockets);
+        let ports = self.take_ports(handles);
+        // Calls to its RPC targets wait in their stubs' ports.
+        let unread = ports.iter().flat_map(|port| std::iter::from_fn(|| port.try_receive()));
+        let unread_calls = unread.filter(|message| message.kind == solid_protocol::Kind::Call);
+        let unread_replies: Vec<_> = unread_calls.filter_map(|call| call.ports.into_iter().next()).collect();
+        let failures = ports.into_iter().chain(queued_replies).chain(unread_replies).chain(sockets);
         let failures = failures.map(|port| Outgoing::Finish(port, Message::from(cause.clone())));
         let alarm = alarm.map(|_| Outgoing::AlarmFinished(address.key, alarm_outcome));
 
