@@ -71,7 +71,7 @@ impl Host {
     pub fn listen(&self, listeners: Vec<TcpListener>, options: &ServeOptions) -> std::io::Result<()> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let _entered = runtime.enter();
-        let mut acceptor = Acceptor::new(listeners)?;
+        let mut acceptor = Acceptor::new(listeners, options.limits.connections)?;
         for orders in &self.orders {
             _ = orders.send(Order::Listen(acceptor.add_thread(), options.clone()));
         }

@@ -13,7 +13,7 @@ const ANY_PORT_TRIES: usize = 8;
 
 pub struct Listeners {
     pub sockets: Vec<TcpListener>,
-    pub url: String,
+    pub address: String,
 }
 
 pub fn listen(ip: Option<&str>, port: Option<u16>) -> Result<Listeners, Problem> {
@@ -30,7 +30,7 @@ pub fn listen(ip: Option<&str>, port: Option<u16>) -> Result<Listeners, Problem>
     let shown_host = if host.contains(':') { format!("[{host}]") } else { host.to_owned() };
     for candidate in candidates {
         match bind(host, candidate) {
-            Ok((sockets, port)) => return Ok(Listeners { sockets, url: format!("http://{shown_host}:{port}") }),
+            Ok((sockets, port)) => return Ok(Listeners { sockets, address: format!("{shown_host}:{port}") }),
             Err(error) if error.kind() == ErrorKind::AddrInUse => {}
             Err(error) => return Err(Problem::new(format!("Cannot listen on {shown_host}:{candidate}: {error}"))),
         }

@@ -43,6 +43,8 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result<(), Problem> {
+    // The usual soft limit, 1,024, is far below what connections and objects need. If it cannot be raised, it stands.
+    _ = rlimit::increase_nofile_limit(u64::MAX);
     let mut arguments: Vec<OsString> = std::env::args_os().collect();
     if arguments.get(1).is_some_and(|command| command == "dev" || command == "serve") {
         arguments = wrangler_flags::sift_wrangler_flags(arguments)?;

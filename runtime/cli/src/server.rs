@@ -27,9 +27,6 @@ impl Server {
         sources: Sources,
         build: impl FnOnce() -> Built + Send,
     ) -> Result<(Arc<Self>, Built), Problem> {
-        if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
-            tracing::warn!("Cannot raise the limit on open files: {error}");
-        }
         thread::scope(|scope| {
             let building = thread::Builder::new().name("bundle".into()).spawn_scoped(scope, build)?;
             let durability = Durability::open(state_folder, Default::default()).map_err(Problem::new)?;
@@ -50,7 +47,8 @@ impl Server {
     }
 
     pub fn listen(&self, listeners: Listeners, options: ServeOptions) -> Result<(), Problem> {
-        tracing::info!(target: "verbatim", "Ready on {BOLD}{}{BOLD:#}", listeners.url);
+        let scheme = if options.tls.is_some() { "https" } else { "http" };
+        tracing::info!(target: "verbatim", "Ready on {BOLD}{scheme}://{}{BOLD:#}", listeners.address);
         Ok(self.host.listen(listeners.sockets, &options)?)
     }
 }

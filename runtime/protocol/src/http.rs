@@ -9,7 +9,7 @@
 //! | `Response` | reason phrase, framing | status and flags | the body's stream, or a WebSocket |
 //!
 //! The framing is empty when the body is the message's own. Otherwise it is the stream's length in bytes, or `?`.
-//! `cf` is empty, a JSON object, or `=` and the client's `Accept-Encoding` for a request that came from outside.
+//! `cf` is empty, a JSON object, or `=` and the client's `Accept-Encoding` for the placeholder that `dev` gives.
 
 use std::fmt::Write;
 
@@ -45,13 +45,15 @@ impl Body {
 pub struct Writer(Message);
 
 impl Writer {
-    /// A client's request. `url` is given in pieces, to be joined.
-    pub fn request(method: &str, url: &[&str], client_accept_encoding: &str, body: Body, reply: Port) -> Self {
+    /// A client's request. `url` and `cf` are given in pieces, to be joined.
+    pub fn request(method: &str, url: &[&str], cf: &[&str], body: Body, reply: Port) -> Self {
         let mut message =
             Message { code: FROM_CLIENT, head: String::with_capacity(512), ..Message::new(Kind::Request) };
         message.head.extend([method, "\n"]);
         message.head.extend(url.iter().copied());
-        message.head.extend(["\n=", client_accept_encoding, "\n"]);
+        message.head.push('\n');
+        message.head.extend(cf.iter().copied());
+        message.head.push('\n');
         message.ports.push(reply);
         Self::framed(message, body)
     }
@@ -192,7 +194,7 @@ mod tests {
         for _ in 0..500 {
             let (path, body, reply) = (texts.next(), texts.body(), Port::pair().0);
             let sent = format!("{body:?} {reply:?}");
-            let writer = Writer::request("PUT", &["http://a/", &path], &texts.next(), body, reply);
+            let writer = Writer::request("PUT", &["http://a/", &path], &["=", &texts.next()], body, reply);
             let (headers, head, message) = texts.finish(writer);
             let request = Request::read(&head, message).unwrap();
             assert_eq!((request.method, request.url), ("PUT", &*format!("http://a/{path}")));

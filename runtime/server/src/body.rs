@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::BodyExt;
-use hyper::body::{Body as _, Frame, Incoming, SizeHint};
+use hyper::body::{Frame, SizeHint};
 use solid_protocol::http::Body;
 use solid_protocol::{Failure, Kind, Message, Payload, Port, STREAM_WINDOW_BYTES};
 
@@ -16,6 +16,10 @@ use crate::coding::Converter;
 
 const CREDIT_STEP_BYTES: usize = STREAM_WINDOW_BYTES / 4;
 const DRAIN_TIME: Duration = Duration::from_secs(30);
+
+/// A body that a socket is delivering.
+pub trait Incoming: hyper::body::Body<Data = Bytes> + Unpin + 'static {}
+impl<T: hyper::body::Body<Data = Bytes> + Unpin + 'static> Incoming for T {}
 
 /// What to do with the rest of a body that its reader has given up.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,7 +30,7 @@ pub enum Unread {
 }
 
 /// Hands a body on whole if all of it has arrived, and as a stream otherwise. Never waits.
-pub async fn receive(mut incoming: Incoming, unread: Unread) -> Body {
+pub async fn receive(mut incoming: impl Incoming, unread: Unread) -> Body {
     if incoming.is_end_stream() {
         return Body::Whole(Payload::Text(String::new()));
     }
@@ -48,7 +52,7 @@ pub async fn receive(mut incoming: Incoming, unread: Unread) -> Body {
     Body::Stream { port: far, length_bytes }
 }
 
-async fn pump(mut data: Bytes, mut incoming: Incoming, port: Port, unread: Unread) {
+async fn pump(mut data: Bytes, mut incoming: impl Incoming, port: Port, unread: Unread) {
     let mut credit_bytes = STREAM_WINDOW_BYTES as i64;
     loop {
         if !data.is_empty() {

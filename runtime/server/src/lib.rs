@@ -9,5 +9,5 @@ mod ingress;
 mod network;
 mod websocket;
 
-pub use ingress::{Acceptor, Arrivals, ServeOptions, StackMapper, serve};
+pub use ingress::{Acceptor, Arrivals, Edge, Limits, ServeOptions, StackMapper, Tls, serve};
 pub use network::Network;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::thread;
 use std::time::SystemTime;
 
-use solid_server::ServeOptions;
+use solid_server::{Edge, Limits, ServeOptions};
 use wrangler_compat::LoadOptions;
 
 use self::reload::Reloader;
@@ -19,6 +19,14 @@ use crate::server::Server;
 use crate::stop;
 
 const THREADS: usize = 1;
+/// Generous, since a client may be paused in a debugger.
+const LIMITS: Limits = Limits {
+    connections: usize::MAX,
+    headers: 1000,
+    body_bytes: u64::MAX,
+    client_time: Limits::USUAL_IDLE_TIME,
+    idle_time: Limits::USUAL_IDLE_TIME,
+};
 
 pub fn run(arguments: RunArguments) -> Result<(), Problem> {
     let started = SystemTime::now();
@@ -44,7 +52,9 @@ pub fn run(arguments: RunArguments) -> Result<(), Problem> {
         log_requests: tracing::enabled!(target: "request", tracing::Level::INFO),
         show_errors: true,
         map_stack: Some(Arc::new(move |trace| sources.rewrite(trace))),
-        trust_client_ip_header: true,
+        edge: Edge::Simulated,
+        tls: None,
+        limits: LIMITS,
         shutdown_grace: stop::REQUEST_GRACE,
     };
     server.listen(listeners, serving)?;

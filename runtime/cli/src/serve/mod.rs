@@ -1,9 +1,10 @@
 //! `solid-workerd serve`: runs a project in production, on all cores.
 
+mod http;
+
 use std::num::NonZero;
 
-use solid_server::ServeOptions;
-
+use self::http::HttpArguments;
 use crate::arguments::RunArguments;
 use crate::listen::listen;
 use crate::output::{self, Problem, Sources};
@@ -19,12 +20,15 @@ pub struct Arguments {
     threads: Option<NonZero<usize>>,
     #[command(flatten)]
     run: RunArguments,
+    #[command(flatten)]
+    http: HttpArguments,
 }
 
-pub fn run(Arguments { threads, run: arguments }: Arguments) -> Result<(), Problem> {
+pub fn run(Arguments { threads, run: arguments, http }: Arguments) -> Result<(), Problem> {
     let sources = Sources::default();
     output::start(arguments.project.log_level, sources.clone());
     arguments.project.enter_cwd()?;
+    let serving = http.serve_options()?;
     let mut project = wrangler_compat::load(&arguments.load_options()?)?;
     project.build.node_env = "production".into();
     output::show_warnings(&project.warnings);
@@ -39,7 +43,7 @@ pub fn run(Arguments { threads, run: arguments }: Arguments) -> Result<(), Probl
     drop(bundle);
 
     let signals = stop::catch_signals()?;
-    server.listen(listeners, ServeOptions { shutdown_grace: stop::REQUEST_GRACE, ..Default::default() })?;
+    server.listen(listeners, serving)?;
     _ = signals.recv();
     stop::stop_cleanly(server)
 }

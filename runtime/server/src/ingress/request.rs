@@ -1,60 +1,69 @@
 //! A client's request, as Workers code expects to find it.
 
-use hyper::body::Incoming;
-use hyper::header::{ACCEPT_ENCODING, CONTENT_LENGTH, HOST, TRANSFER_ENCODING, UPGRADE};
+use hyper::body::Body as _;
+use hyper::header::{ACCEPT_ENCODING, CONTENT_LENGTH, COOKIE, EXPECT, HOST, TRANSFER_ENCODING, UPGRADE};
 use hyper::http::request::Parts;
-use hyper::{Method, StatusCode};
+use hyper::{Method, StatusCode, Version};
 use solid_protocol::http::{Body, Writer};
 use solid_protocol::{Message, Port};
 use url::Url;
 
+use super::client::{Client, describes_client};
+use super::upload::{TOO_LARGE, Upload};
 use crate::body::{self, Unread};
 use crate::headers::{self, CLIENT_IP};
 
-const BAD_URL: (StatusCode, &str) = (StatusCode::BAD_REQUEST, "The request's host and path do not make a URL.");
+/// The status and text of an answer that the server gives in the Worker's place.
+pub type Refusal = (StatusCode, &'static str);
 
-pub struct Sender<'a> {
-    pub ip: &'a str,
-    pub may_name_own_ip: bool,
-    pub default_host: &'a str,
-    pub accept_encoding: &'a str,
-}
+const BAD_URL: Refusal = (StatusCode::BAD_REQUEST, "The request's host and path do not make a URL.");
 
-/// Fails with the status and text of a refusal.
 pub async fn to_message(
     parts: &Parts,
-    incoming: Incoming,
-    sender: Sender<'_>,
+    upload: Upload,
+    client: Client<'_>,
+    default_host: &str,
     reply: Port,
-) -> Result<Message, (StatusCode, &'static str)> {
+) -> Result<Message, Refusal> {
+    if upload.is_announced_too_large() {
+        // A client that asked first is not to be told to go on. Any other must get to read the answer.
+        if !parts.headers.contains_key(EXPECT) {
+            body::receive(upload, Unread::Drain).await;
+        }
+        return Err(TOO_LARGE);
+    }
     if parts.method == Method::CONNECT {
         return Err((StatusCode::NOT_IMPLEMENTED, "The CONNECT method is not supported."));
     }
     let host = match (parts.uri.authority(), parts.headers.get(HOST)) {
         (Some(authority), _) => authority.as_str(),
         (None, Some(host)) => host.to_str().map_err(|_| BAD_URL)?,
-        (None, None) => sender.default_host,
+        (None, None) => default_host,
     };
     let target = parts.uri.path_and_query().map_or("/", |target| target.as_str());
     let normalized;
     let url: &[&str] = if is_normal_host(host) && is_normal_target(target) {
-        &["http://", host, target]
+        &[client.scheme, "://", host, target]
     } else {
-        normalized = normalize(host, target).ok_or(BAD_URL)?;
+        normalized = normalize(client.scheme, host, target).ok_or(BAD_URL)?;
         &[normalized.as_str()]
     };
 
-    let has_body = parts.headers.contains_key(CONTENT_LENGTH) || parts.headers.contains_key(TRANSFER_ENCODING);
-    let body = if has_body { body::receive(incoming, Unread::Drain).await } else { Body::NONE };
+    let has_body =
+        !upload.is_end_stream() || [CONTENT_LENGTH, TRANSFER_ENCODING].iter().any(|it| parts.headers.contains_key(it));
+    let body = if has_body { body::receive(upload, Unread::Drain).await } else { Body::NONE };
 
-    let mut writer = Writer::request(parts.method.as_str(), url, sender.accept_encoding, body, reply);
-    let keeps_ip = sender.may_name_own_ip && parts.headers.contains_key(CLIENT_IP);
+    let mut writer = Writer::request(parts.method.as_str(), url, &client.cf, body, reply);
+    let is_http2 = parts.version == Version::HTTP_2;
+    if is_http2 {
+        write_http2_headers(&mut writer, parts, host);
+    }
     for (name, value) in &parts.headers {
         let is_passed_on = match name.as_str() {
-            "accept-encoding" | "keep-alive" => false,
+            "accept-encoding" | "keep-alive" | CLIENT_IP => false,
             "connection" => parts.headers.contains_key(UPGRADE),
-            CLIENT_IP => keeps_ip,
-            _ => true,
+            "cookie" | "host" => !is_http2,
+            name => client.is_believed || !describes_client(name),
         };
         if is_passed_on {
             headers::write(&mut writer, name, value);
@@ -62,19 +71,27 @@ pub async fn to_message(
     }
     // The codings that the runtime itself can undo, should the request be passed on. The client's are in `cf`.
     writer.header(ACCEPT_ENCODING.as_str(), "br, gzip");
-    if !keeps_ip {
-        writer.header(CLIENT_IP, sender.ip);
-    }
+    writer.header(CLIENT_IP, &client.ip);
     Ok(writer.finish())
 }
 
-fn normalize(host: &str, target: &str) -> Option<Url> {
+/// HTTP/2 has no `Host` header, and may send each cookie in a header of its own.
+fn write_http2_headers(writer: &mut Writer, parts: &Parts, host: &str) {
+    writer.header(HOST.as_str(), host);
+    let cookies: Vec<_> =
+        parts.headers.get_all(COOKIE).iter().map(|it| String::from_utf8_lossy(it.as_bytes())).collect();
+    if !cookies.is_empty() {
+        writer.header(COOKIE.as_str(), &cookies.join("; "));
+    }
+}
+
+fn normalize(scheme: &str, host: &str, target: &str) -> Option<Url> {
     // Such a host would move the path that the Worker sees away from the one that a proxy in front has checked.
     if host.is_empty() || host.contains(['/', '\\', '?', '#', '@']) {
         return None;
     }
     let slash = if target.starts_with('/') { "" } else { "/" };
-    Url::parse(&format!("http://{host}{slash}{target}")).ok()
+    Url::parse(&format!("{scheme}://{host}{slash}{target}")).ok()
 }
 
 /// True only where parsing would change nothing, which spares most requests the parser.
@@ -86,7 +103,7 @@ fn is_normal_host(host: &str) -> bool {
             && label.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
     };
     port.starts_with(|c| matches!(c, '1'..='9'))
-        && port.parse::<u16>().is_ok_and(|port| port != 80)
+        && port.parse::<u16>().is_ok_and(|port| port != 80 && port != 443)
         && (name.parse::<std::net::Ipv4Addr>().is_ok() || name.split('.').all(is_label))
 }
 
@@ -110,20 +127,22 @@ mod tests {
 
     #[test]
     fn skipping_the_parser_never_changes_a_url() {
-        let hosts = combinations(&["a", "A", ".", ":", "80", "0", "+", "xn--", "1.2.3", "-"]);
+        let hosts = combinations(&["a", "A", ".", ":", "80", "443", "0", "+", "xn--", "1.2.3", "-"]);
         for host in hosts.iter().filter(|host| is_normal_host(host)) {
-            assert_eq!(normalize(host, "/").unwrap().as_str(), format!("http://{host}/"));
+            for scheme in ["http", "https"] {
+                assert_eq!(normalize(scheme, host, "/").unwrap().as_str(), format!("{scheme}://{host}/"));
+            }
         }
         let targets = combinations(&["/", ".", "%2e", "a", "?", "'", "\\", "é", "{", "%"]);
         for target in targets.iter().filter(|target| is_normal_target(target)) {
-            assert_eq!(normalize("a", target).unwrap().as_str(), format!("http://a{target}"));
+            assert_eq!(normalize("http", "a", target).unwrap().as_str(), format!("http://a{target}"));
         }
     }
 
     #[test]
     fn a_host_cannot_supply_the_path() {
         for host in ["", "a/admin?", "a\\admin", "a#", "user@a"] {
-            assert!(!is_normal_host(host) && normalize(host, "/public").is_none(), "{host}");
+            assert!(!is_normal_host(host) && normalize("http", host, "/public").is_none(), "{host}");
         }
     }
 }

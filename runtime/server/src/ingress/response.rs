@@ -44,6 +44,12 @@ pub fn from_message(
         }
     }
 
+    // hyper leaves the body out by itself only in HTTP/1.
+    if is_head && !body.is_end_stream() {
+        headers.extend(body.size_hint().exact().map(|length| (CONTENT_LENGTH, length.into())));
+        body = OutgoingBody::default();
+    }
+
     let mut response = Response::new(body);
     *response.status_mut() = status;
     *response.headers_mut() = headers;

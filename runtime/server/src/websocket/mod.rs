@@ -15,14 +15,15 @@ use hyper::http::request::Parts;
 use hyper::upgrade::{OnUpgrade, Upgraded};
 use hyper::{HeaderMap, Method, Request, Response, StatusCode};
 use hyper_util::rt::TokioIo;
+use hyper_util::server::conn::auto;
 use solid_protocol::http::{Body, Headers};
 use solid_protocol::{Failure, Port};
-use tokio::net::TcpStream;
 use tungstenite::handshake::client::generate_key;
 use tungstenite::handshake::derive_accept_key;
 use tungstenite::protocol::Role;
 
 use crate::body::OutgoingBody;
+use crate::ingress::ClientStream;
 use connection::Connection;
 
 /// The unit in which a peer's silence is counted.
@@ -62,7 +63,7 @@ pub fn accept(request: &mut Parts, headers: &mut HeaderMap, port: Port) -> Resul
 
 fn join(upgraded: Upgraded, port: Port, role: Role) {
     // Taking the socket out frees hyper's read buffer, which is larger than all that an idle connection needs.
-    match upgraded.downcast::<TokioIo<TcpStream>>() {
+    match auto::upgrade::downcast::<TokioIo<ClientStream>>(upgraded) {
         Ok(parts) => Connection::new(parts.io.into_inner(), port, role).spawn(&parts.read_buf, TICK),
         Err(upgraded) => Connection::new(TokioIo::new(upgraded), port, role).spawn(&[], TICK),
     }

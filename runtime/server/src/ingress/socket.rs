@@ -1,0 +1,90 @@
+//! A client's socket. Writes to a client that has stopped reading fail, also once it has become a WebSocket.
+
+use std::io::{self, ErrorKind, IoSlice};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::net::TcpStream;
+use tokio::time::{Sleep, sleep};
+use tokio_rustls::server::TlsStream;
+use tokio_util::either::Either;
+
+use super::accept::Seat;
+
+pub type ClientStream = Either<Socket, Box<TlsStream<Socket>>>;
+
+/// What has passed over a socket. One thread uses it, but hyper asks for sockets that could be sent to another.
+#[derive(Default)]
+pub struct Traffic {
+    pub has_written: AtomicBool,
+    pub has_read_since_writing: AtomicBool,
+}
+
+pub struct Socket {
+    stream: TcpStream,
+    traffic: Arc<Traffic>,
+    patience: Duration,
+    /// Only set while a write is blocked.
+    give_up: Option<Pin<Box<Sleep>>>,
+    _seat: Seat,
+}
+
+impl Socket {
+    pub fn new(stream: TcpStream, seat: Seat, traffic: Arc<Traffic>, patience: Duration) -> Self {
+        Self { stream, traffic, patience, give_up: None, _seat: seat }
+    }
+
+    fn note_write(&mut self, task: &mut Context<'_>, written: Poll<io::Result<usize>>) -> Poll<io::Result<usize>> {
+        if written.is_pending() {
+            ready!(self.give_up.get_or_insert_with(|| Box::pin(sleep(self.patience))).as_mut().poll(task));
+            // Otherwise the system would go on holding what the client has not read.
+            let _ = socket2::SockRef::from(&self.stream).set_linger(Some(Duration::ZERO));
+            return Poll::Ready(Err(io::Error::new(ErrorKind::TimedOut, "the client has stopped reading")));
+        }
+        self.give_up = None;
+        self.traffic.has_written.store(true, Relaxed);
+        self.traffic.has_read_since_writing.store(false, Relaxed);
+        written
+    }
+}
+
+impl AsyncRead for Socket {
+    fn poll_read(mut self: Pin<&mut Self>, task: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+        let read = ready!(Pin::new(&mut self.stream).poll_read(task, buffer));
+        self.traffic.has_read_since_writing.store(true, Relaxed);
+        Poll::Ready(read)
+    }
+}
+
+impl AsyncWrite for Socket {
+    fn poll_write(mut self: Pin<&mut Self>, task: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        let written = Pin::new(&mut self.stream).poll_write(task, bytes);
+        self.note_write(task, written)
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        task: &mut Context<'_>,
+        slices: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        let written = Pin::new(&mut self.stream).poll_write_vectored(task, slices);
+        self.note_write(task, written)
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        true
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_flush(task)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_shutdown(task)
+    }
+}
