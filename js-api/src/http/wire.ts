@@ -115,7 +115,9 @@ export function readResponse(message: Message, request: RequestState): ResponseS
   response.immutable = true;
   response.url = request.url;
   response.encodesBody = request.decodesResponse;
-  if (response.status === 101 && message.ports.length > 0) response.webSocket = unacceptedSocket(message.ports[0]);
+  if (response.status === 101 && message.ports.length > 0) {
+    response.webSocket = unacceptedSocket(message.ports[0], request.signal);
+  }
   let body = bodyOf(message, head.slice(reasonEnd + 1, framingEnd)) ?? "";
   if (request.method === "HEAD" || isNullBodyStatus(response.status)) {
     if (!isContent(body)) body.cancel();

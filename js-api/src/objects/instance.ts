@@ -103,6 +103,10 @@ export class Instance {
     hibernationOf(this.context).receive(this.#object!, handle, message);
   }
 
+  releaseSocket(handle: number): void {
+    hibernationOf(this.context).release(handle);
+  }
+
   runAlarm(scheduledTime: number, retryCount: number): void {
     enterFrame(this.context.frame);
     const finish = (succeeded: boolean): void => ops.op_alarm_finish(this.context.id, succeeded);

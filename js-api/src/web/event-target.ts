@@ -186,6 +186,7 @@ function invoke(callback: Callback, receiver: unknown, event: Event, state: Even
     if (Reflect.apply(callback, receiver, [event]) === true) state.prevented = true;
   } catch (error) {
     if (!reportErrors) throw error;
+    state.reported ??= { error };
     reportError(error);
   }
 }

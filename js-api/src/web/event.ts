@@ -27,6 +27,8 @@ export interface EventState {
   passive: boolean;
   propagationStopped: boolean;
   listenersSkipped: boolean;
+  /** The first error that a listener threw, if it was reported and not passed on. */
+  reported: { readonly error: unknown } | undefined;
 }
 
 /** Undefined for anything that is not an event. */
@@ -58,6 +60,7 @@ export class Event {
       passive: false,
       propagationStopped: false,
       listenersSkipped: false,
+      reported: undefined,
     };
   }
 

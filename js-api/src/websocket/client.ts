@@ -1,6 +1,7 @@
 // The connection that `new WebSocket(url)` makes.
 import { currentContext } from "../core/context.ts";
 import { fromFailure } from "../core/failure.ts";
+import { flags } from "../core/flags.ts";
 import type { Message } from "../core/port.ts";
 import { Kind } from "../core/protocol.ts";
 import { networkRoute } from "../core/route.ts";
@@ -21,12 +22,14 @@ function syntaxError(message: string): DOMException {
   return new DOMException(`WebSocket Constructor: ${message}`, "SyntaxError");
 }
 
-function httpUrlOf(given: string): string {
-  const url = /^[^:/]+:\/\/[^/]/.test(given) ? normalizeUrl(given) : undefined;
+function checkUrl(given: string): string {
+  let url = normalizeUrl(given);
+  if (flags.websocket_standard_url_and_extensions) url = url?.replace(/^http(s?:)/, "ws$1");
+  else if (!/^[^:/]+:\/\/[^/]/.test(given)) url = undefined;
   if (url === undefined) throw syntaxError("The url is invalid.");
   if (!/^wss?:/.test(url)) throw syntaxError("The url scheme must be ws or wss.");
   if (url.includes("#")) throw syntaxError("The url fragment must be empty.");
-  return url.replace(/^ws(s?:\/\/)(?:[^/]*@)?/, "http$1");
+  return url;
 }
 
 function protocolLine(protocols: unknown): string {
@@ -45,14 +48,15 @@ function protocolLine(protocols: unknown): string {
   return seen.size === 0 ? "" : PROTOCOL + [...seen].join(", ");
 }
 
-export function connect(url: string, protocols: unknown): End {
+export function connect(given: string, protocols: unknown): End {
   currentContext();
+  const url = checkUrl(given);
   const request = new RequestState();
-  request.url = httpUrlOf(url);
+  request.url = url.replace(/^ws(s?:\/\/)(?:[^/]*@)?/, "http$1");
   request.lines = `\nupgrade:websocket${protocolLine(protocols)}`;
   const reply = networkRoute.call(writeRequest(request, undefined), (message) => conclude(end, message));
   const end = new End(reply, Phase.Connecting);
-  end.url = url;
+  end.url = flags.websocket_standard_url_and_extensions ? url : given;
   return end;
 }
 
@@ -67,8 +71,9 @@ function conclude(end: End, reply: Message): void {
     return failToConnect(end, new TypeError(message));
   }
   end.port = reply.ports[0];
-  end.protocol = valueOf(reply.head, PROTOCOL);
-  end.extensions = null;
+  const none = flags.websocket_standard_url_and_extensions ? "" : null;
+  end.protocol = valueOf(reply.head, PROTOCOL) ?? none;
+  end.extensions = none;
   end.accept();
   fireEvent(end.target, new Event("open"));
 }

@@ -2,13 +2,17 @@
 import type { Context } from "../core/context.ts";
 import { describeThrown } from "../core/failure.ts";
 import { flags } from "../core/flags.ts";
-import { closeWhenCollected, type Message, type Port } from "../core/port.ts";
+import { runInFrame } from "../core/frame.ts";
+import { logUncaught } from "../core/log.ts";
+import { closeWhenCollected, type Message, Port } from "../core/port.ts";
 import { Kind } from "../core/protocol.ts";
 import { wakeAfter } from "../core/wakeups.ts";
 import { makeBlob } from "../web/blob.ts";
 import type { Bytes } from "../web/bytes.ts";
 import { fireEvent } from "../web/event-target.ts";
 import { CloseEvent, ErrorEvent, MessageEvent } from "../web/event-types.ts";
+import { eventState } from "../web/event.ts";
+import { asThrownByRuntime } from "../web/runtime-error.ts";
 import { held } from "./held.ts";
 import { sendClose, sendData } from "./sending.ts";
 
@@ -48,18 +52,39 @@ export class End {
   /** Nothing can be sent any more. */
   disconnected = false;
   failed = false;
-  tags: readonly string[] | undefined = undefined;
-  /** Of a hibernatable socket that has left the scheduler. */
-  autoRespondedMs = 0;
-  /** Null for none. Undefined until it is fetched from the scheduler. */
-  #attachment: Uint8Array | null | undefined;
+  /** These two are undefined until they are fetched from the scheduler. */
+  #tags: readonly string[] | undefined;
+  #attachment: Uint8Array | null | undefined = null;
+  #autoRespondedMs = 0;
+  /** Set if the signal of the `fetch` that made it has aborted before it was accepted. */
+  #aborted: { readonly reason: unknown } | undefined;
   #retainsRequest = false;
 
   constructor(
     public port: Port,
     public phase: Phase,
-  ) {
-    this.#attachment = phase === Phase.Held ? undefined : null;
+  ) {}
+
+  /** A hibernatable socket that an earlier instance accepted. */
+  static fromScheduler(port: Port): End {
+    const end = new End(port, Phase.Held);
+    port.open = false;
+    end.#attachment = undefined;
+    end.closeSent = held.op_websocket_is_closed(port.handle);
+    return end;
+  }
+
+  handToScheduler(tags: readonly string[]): void {
+    held.op_websocket_hold(this.port.handle, JSON.stringify((this.#tags = tags)));
+    this.port.open = false;
+    this.phase = Phase.Held;
+    if (this.#attachment) this.attach(this.#attachment);
+  }
+
+  /** Before a hibernatable socket's last event, copies what the scheduler is about to forget. */
+  takeOverFromScheduler(): void {
+    [this.#tags, this.#attachment, this.#autoRespondedMs] = [this.tags, this.attachment, this.autoRespondedMs];
+    this.closeReceived = true;
   }
 
   /** Throws in any context but its own. */
@@ -72,8 +97,7 @@ export class End {
     return this.port.context;
   }
 
-  /** Whether its port is with the scheduler, not with this instance. */
-  get isWithScheduler(): boolean {
+  get #isWithScheduler(): boolean {
     return this.phase === Phase.Held && !this.closeReceived && !this.context.ended;
   }
 
@@ -83,6 +107,15 @@ export class End {
     return this.phase === Phase.Connecting ? ReadyState.CONNECTING : ReadyState.OPEN;
   }
 
+  get tags(): readonly string[] {
+    return (this.#tags ??= JSON.parse(held.op_websocket_tags(this.port.handle) ?? "[]") as string[]);
+  }
+
+  /** 0 if it never has. */
+  get autoRespondedMs(): number {
+    return this.#isWithScheduler ? held.op_websocket_auto_responded(this.port.handle) : this.#autoRespondedMs;
+  }
+
   get attachment(): Uint8Array | null {
     if (this.#attachment === undefined) this.#attachment = held.op_websocket_attachment(this.port.handle) ?? null;
     return this.#attachment;
@@ -90,7 +123,7 @@ export class End {
 
   attach(attachment: Uint8Array): void {
     this.#attachment = attachment;
-    if (this.isWithScheduler) held.op_websocket_set_attachment(this.port.handle, attachment);
+    if (this.#isWithScheduler) held.op_websocket_set_attachment(this.port.handle, attachment);
   }
 
   send(data: string | Uint8Array): void {
@@ -118,6 +151,14 @@ export class End {
     this.phase = Phase.Accepted;
     this.port.listen((message) => this.#receive(message));
     if (this.peer === undefined) this.retainRequest();
+    if (this.#aborted !== undefined) this.abort(this.#aborted.reason);
+  }
+
+  abort(reason: unknown): void {
+    this.#aborted = { reason };
+    this.port.close();
+    if (this.phase !== Phase.Accepted) return;
+    runInFrame(this.context.frame, () => wakeAfter(0, () => this.fail(asThrownByRuntime(reason))));
   }
 
   /** A request lasts as long as a socket that it has accepted leads out of it. */
@@ -130,7 +171,13 @@ export class End {
   /** Gives up the port, for a response to carry. */
   depart(): Port {
     const refusal = REFUSED_DEPARTURES[this.own().phase];
-    if (refusal !== undefined) throw new TypeError(`Can't return WebSocket ${refusal}`);
+    if (refusal !== undefined) {
+      // workerd has sent the 101 by the time it notices, so the caller gets a socket that is already lost.
+      logUncaught(new TypeError(`Can't return WebSocket ${refusal}`));
+      const [near, far] = Port.pair();
+      near.close();
+      return far;
+    }
     this.phase = Phase.Released;
     const { peer } = this;
     if (peer === undefined) return this.port;
@@ -177,7 +224,10 @@ export class End {
   }
 
   #deliver(data: unknown): void {
-    fireEvent(this.target, new MessageEvent("message", { data, origin: null }));
+    const event = new MessageEvent("message", { data, origin: null });
+    fireEvent(this.target, event);
+    const { reported } = eventState(event)!;
+    if (reported !== undefined) this.fail(reported.error);
   }
 
   #receiveEnd(message: Message): void {

@@ -36,10 +36,6 @@ function distinctTags(given: readonly string[]): string[] {
   return [...tags];
 }
 
-function tagsOf(end: End): readonly string[] {
-  return (end.tags ??= JSON.parse(held.op_websocket_tags(end.port.handle) ?? "[]") as string[]);
-}
-
 function checkAutoResponse(name: string, text: string): void {
   const { length } = encodeUtf8(text);
   if (length <= MAX_AUTO_RESPONSE_BYTES) return;
@@ -89,13 +85,8 @@ class Hibernation {
     if (held.op_websocket_count(this.#context.id) >= MAX_SOCKETS) {
       throw new Error(`only ${MAX_SOCKETS} websockets can be accepted on a single Durable Object instance`);
     }
-    const { port, attachment } = end;
-    held.op_websocket_hold(port.handle, JSON.stringify(tags));
-    port.open = false;
-    end.phase = Phase.Held;
-    end.tags = tags;
-    if (attachment !== null) end.attach(attachment);
-    this.#known.set(port.handle, end);
+    end.handToScheduler(tags);
+    this.#known.set(end.port.handle, end);
     this.#all = undefined;
     if (this.#byTag !== undefined) index(this.#byTag, end);
   }
@@ -111,7 +102,7 @@ class Hibernation {
 
   tags(socket: unknown): string[] {
     const end = endAt("getTags", socket).own();
-    if (end.phase === Phase.Held) return [...tagsOf(end)];
+    if (end.phase === Phase.Held) return [...end.tags];
     if (end.phase === Phase.Accepted) throw new Error("only hibernatable websockets can have tags.");
     throw new Error("you must call 'acceptWebSocket()' before attempting to access the tags of a WebSocket.");
   }
@@ -131,8 +122,7 @@ class Hibernation {
   }
 
   autoResponseTime(socket: unknown): Date | null {
-    const end = endAt("getWebSocketAutoResponseTimestamp", socket);
-    const timeMs = end.isWithScheduler ? held.op_websocket_auto_responded(end.port.handle) : end.autoRespondedMs;
+    const timeMs = endAt("getWebSocketAutoResponseTimestamp", socket).autoRespondedMs;
     return timeMs === 0 ? null : new Date(timeMs);
   }
 
@@ -153,18 +143,14 @@ class Hibernation {
     if (kind === Kind.SocketText) return this.#run(object, "webSocketMessage", end, [end.target, body]);
     if (kind === Kind.SocketBinary) return this.#run(object, "webSocketMessage", end, [end.target, (body as Uint8Array).buffer]);
 
-    end.autoRespondedMs = held.op_websocket_auto_responded(handle);
-    end.closeReceived = true;
+    end.takeOverFromScheduler();
     end.disconnected = message.last;
-    void end.attachment;
-    tagsOf(end);
     if (kind === Kind.SocketError) {
       this.#run(object, "webSocketError", end, [end.target, new Error(message.head)]);
     } else {
       const { code, reason, wasClean } = closingOf(message);
       this.#run(object, "webSocketClose", end, [end.target, code, reason, wasClean]);
     }
-    this.#release(end);
   }
 
   #run(object: object, name: string, end: End, parameters: readonly unknown[]): void {
@@ -192,7 +178,8 @@ class Hibernation {
   }
 
   /** Takes back a socket that has had its last event, so that the object can still answer its close frame. */
-  #release(end: End): void {
+  release(handle: number): void {
+    const end = this.#end(handle);
     const { port } = end;
     held.op_websocket_release(this.#context.id, port.handle);
     port.open = true;
@@ -200,7 +187,7 @@ class Hibernation {
     else end.closeWhenCollected();
     this.#known.delete(port.handle);
     this.#all = undefined;
-    for (const tag of tagsOf(end)) {
+    for (const tag of end.tags) {
       const tagged = this.#byTag?.get(tag);
       if (tagged?.delete(end.target) && tagged.size === 0) this.#byTag?.delete(tag);
     }
@@ -213,9 +200,7 @@ class Hibernation {
   #end(handle: number): End {
     let end = this.#known.get(handle);
     if (end !== undefined) return end;
-    end = new End(new Port(this.#context, handle), Phase.Held);
-    end.port.open = false;
-    end.closeSent = held.op_websocket_is_closed(handle);
+    end = End.fromScheduler(new Port(this.#context, handle));
     void new WebSocket(INTERNAL, end);
     this.#known.set(handle, end);
     return end;
@@ -223,7 +208,7 @@ class Hibernation {
 }
 
 function index(byTag: Map<string, Set<object>>, end: End): void {
-  for (const tag of tagsOf(end)) byTag.set(tag, (byTag.get(tag) ?? new Set()).add(end.target));
+  for (const tag of end.tags) byTag.set(tag, (byTag.get(tag) ?? new Set()).add(end.target));
 }
 
 function toUint32(value: unknown): number {

@@ -7,6 +7,7 @@ const ops = declareOps<{
   op_websocket_stage_bytes(bytes: Uint8Array): void;
   op_websocket_send_staged(context: number, handle: number): void;
   op_websocket_send_close(context: number, handle: number, code: number, reason: string): void;
+  op_websocket_buffered(handle: number): number;
 }>();
 
 /** A longer message stays staged only until the code that sends it has run. */
@@ -32,6 +33,11 @@ export function sendData({ context, handle }: Port, data: string | Uint8Array): 
     isUnstaging = true;
     void Promise.resolve().then(unstage);
   }
+}
+
+/** What has been sent and not yet taken by the connection, or by the other end. */
+export function bufferedBytes({ handle }: Port): number {
+  return ops.op_websocket_buffered(handle);
 }
 
 export function sendClose({ context, handle }: Port, code: number, reason: string): void {

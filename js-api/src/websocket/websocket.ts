@@ -17,6 +17,7 @@ import { Kind } from "../core/protocol.ts";
 import { wakeAfter } from "../core/wakeups.ts";
 import { deserializeFromStorage, serializeForStorage } from "../serialization/index.ts";
 import { toInt32 } from "../storage/arguments.ts";
+import { type AbortSignal, onAbort } from "../web/abort.ts";
 import { blobBytes, isBlob } from "../web/blob.ts";
 import { isBufferSource, viewBytes } from "../web/bytes.ts";
 import { DOMException } from "../web/dom-exception.ts";
@@ -24,6 +25,7 @@ import { encodeUtf8 } from "../web/encoding.ts";
 import { defineHandlers, EventTarget } from "../web/event-target.ts";
 import { connect, failToConnect } from "./client.ts";
 import { End, NO_STATUS, Phase, ReadyState } from "./end.ts";
+import { bufferedBytes } from "./sending.ts";
 
 const OWNER = "WebSocket";
 const SENDABLE = "ArrayBuffer or ArrayBufferView or Blob or string";
@@ -94,6 +96,10 @@ export class WebSocket extends EventTarget {
     return this.#end.own().readyState;
   }
 
+  get bufferedAmount(): number {
+    return bufferedBytes(this.#end.own().port);
+  }
+
   get url(): string | null {
     return this.#end.url;
   }
@@ -149,8 +155,9 @@ function checkClose(code: number | undefined, reason: string | undefined): void 
 }
 
 /** A socket that has yet to be accepted or returned. */
-export function unacceptedSocket(port: Port): WebSocket {
+export function unacceptedSocket(port: Port, signal?: AbortSignal): WebSocket {
   const end = new End(port, Phase.Unaccepted);
+  if (signal !== undefined) onAbort(signal, (reason) => end.abort(reason));
   end.closeWhenCollected();
   return new WebSocket(INTERNAL, end);
 }

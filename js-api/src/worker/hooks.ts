@@ -115,6 +115,10 @@ const hooks = {
     instances.get(contextId)?.runAlarm(scheduledTime, retryCount);
   },
 
+  socketOver(contextId: number, handle: number): void {
+    instances.get(contextId)?.releaseSocket(handle);
+  },
+
   wake(handle: number): void {
     const wakeup = findWaiter(handle) as Wakeup | undefined;
     if (wakeup === undefined) return;

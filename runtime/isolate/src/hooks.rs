@@ -45,6 +45,7 @@ hooks! {
     alarm: "alarm",
     message: "message",
     socket: "socket",
+    socket_over: "socketOver",
     wake: "wake",
     end: "end",
 }

@@ -75,6 +75,9 @@ fn dispatch(scope: &v8::PinScope, hooks: &Hooks, event: Event) {
             ];
             call(scope, &hooks.socket, &arguments);
         }
+        Event::SocketOver { context, socket } => {
+            call(scope, &hooks.socket_over, &[number(scope, context), number(scope, socket)]);
+        }
         Event::Start { context, object, parent: Some(parent) } => {
             call(scope, &hooks.start_facet, &[context, parent, object.key.facet].map(|value| number(scope, value)));
         }

@@ -39,6 +39,8 @@ struct Inbound {
     backlog_bytes: usize,
     /// Waits for that to fall below the window.
     writer: Option<Waker>,
+    /// See [`Sender::announce`].
+    announced_bytes: usize,
 }
 
 impl Inbound {
@@ -59,6 +61,7 @@ impl Inbound {
     fn pop(&mut self) -> Option<Message> {
         let message = self.messages.pop_front()?;
         self.backlog_bytes -= websocket::weight_bytes(&message);
+        self.announced_bytes = self.announced_bytes.saturating_sub(message.body.as_bytes().len());
         if let Some(writer) = self.writer.take_if(|_| self.backlog_bytes < websocket::WINDOW_BYTES) {
             writer.wake();
         }
@@ -77,6 +80,16 @@ pub struct Sender {
 }
 
 impl Sender {
+    /// Counts a message as buffered from now until the peer takes it, though it may be sent only later.
+    pub fn announce(&self, message: &Message) {
+        self.channel.lock()[1 - self.side].announced_bytes += message.body.as_bytes().len();
+    }
+
+    pub fn buffered_bytes(&self) -> usize {
+        let peer = &self.channel.lock()[1 - self.side];
+        if peer.sealed { 0 } else { peer.announced_bytes }
+    }
+
     /// Queues a message for the peer, or drops it if the peer is gone.
     pub fn send(&self, message: Message) {
         let mut channel = self.channel.lock();

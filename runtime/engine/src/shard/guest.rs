@@ -53,11 +53,16 @@ pub enum Event {
         port: Handle,
         message: Delivery,
     },
-    /// Something has come on a hibernatable WebSocket. After its last event, call [`super::Shard::release_socket`].
+    /// Something has come on a hibernatable WebSocket.
     Socket {
         context: ContextId,
         socket: Handle,
         message: Delivery,
+    },
+    /// Follows such a socket's last event. Call [`super::Shard::release_socket`].
+    SocketOver {
+        context: ContextId,
+        socket: Handle,
     },
     /// A timer is due, writes are durable, or a critical section may begin.
     Wake {

@@ -4,10 +4,11 @@
 
 use bytes::Bytes;
 use rustc_hash::{FxHashMap, FxHashSet};
-use solid_protocol::{Kind, Message, ObjectKey, Port, websocket};
+use solid_protocol::{Kind, Message, ObjectKey, Port, Sender, websocket};
 
 use super::alarm_runs::now_ms;
-use super::handles::{Resource, Slot};
+use super::guest::Turn;
+use super::handles::Resource;
 use super::inbox::Mail;
 use super::instance::Letter;
 use super::sending::Outgoing;
@@ -144,18 +145,24 @@ impl Shard {
         }
     }
 
-    /// Sends on any WebSocket, held or not.
+    /// For any WebSocket, held or not.
+    pub fn socket_sender(&self, handle: Handle) -> Option<&Sender> {
+        if let Some(socket) = self.hibernation.sockets.get(&handle) {
+            return Some(socket.port.sender());
+        }
+        let Resource::Port(port) = &self.slots.get(&handle)?.resource else { return None };
+        Some(port.sender())
+    }
+
     pub fn send_on_socket(&mut self, id: ContextId, handle: Handle, message: Message) {
-        let port = match (self.hibernation.sockets.get_mut(&handle), self.slots.get(&handle)) {
-            (Some(socket), _) => {
-                socket.closed |= message.kind == Kind::SocketClose;
-                &socket.port
-            }
-            (None, Some(Slot { resource: Resource::Port(port), .. })) => port,
-            _ => return,
-        };
-        let outgoing = Outgoing::Send(port.sender().clone(), message);
-        self.emit(id, outgoing);
+        if message.kind == Kind::SocketClose
+            && let Some(socket) = self.held_socket(handle)
+        {
+            socket.closed = true;
+        }
+        let Some(sender) = self.socket_sender(handle).cloned() else { return };
+        sender.announce(&message);
+        self.emit(id, Outgoing::Send(sender, message));
     }
 
     /// Keeps the object in memory until the matching [`Self::end_socket_handler`].
@@ -215,12 +222,11 @@ impl Shard {
         };
         socket.auto_responded_ms = Some(now_ms());
         if !socket.closed {
-            let answer =
-                Outgoing::Send(socket.port.sender().clone(), websocket::data(Kind::SocketText, response.clone()));
+            let answer = websocket::data(Kind::SocketText, response.clone());
             match self.objects.get(&socket.owner) {
                 // It must not overtake what the object has sent.
-                Some(&id) => self.emit(id, answer),
-                None => self.release(answer),
+                Some(&id) => self.send_on_socket(id, handle, answer),
+                None => socket.port.send(answer),
             }
         }
         self.ring_again(handle);
@@ -228,7 +234,12 @@ impl Shard {
 
     pub(super) fn admit_socket_message(&mut self, id: ContextId, handle: Handle, message: Message) -> Option<Event> {
         self.held_socket(handle)?.in_mailbox = false;
-        self.ring_again(handle);
+        if message.last || message.kind == Kind::SocketClose {
+            let event = Event::SocketOver { context: id, socket: handle };
+            self.notices.push_back(Turn { guest: self.contexts[&id].guest, event });
+        } else {
+            self.ring_again(handle);
+        }
         Some(Event::Socket { context: id, socket: handle, message: self.adopt(id, message, false) })
     }
 }

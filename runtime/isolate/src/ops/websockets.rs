@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use deno_core::{OpDecl, OpState, op2};
-use solid_protocol::{Kind, Payload, websocket};
+use solid_protocol::{Kind, Payload, Sender, websocket};
 
 use super::shard;
 use crate::payload;
@@ -12,6 +12,7 @@ pub const OPS: &[OpDecl] = &[
     op_websocket_stage_bytes(),
     op_websocket_send_staged(),
     op_websocket_send_close(),
+    op_websocket_buffered(),
     op_websocket_hold(),
     op_websocket_release(),
     op_websocket_count(),
@@ -54,6 +55,11 @@ fn op_websocket_send_staged(state: &OpState, context: u32, handle: u32) {
 #[op2(fast)]
 fn op_websocket_send_close(state: &OpState, context: u32, handle: u32, code: u32, #[string] reason: String) {
     shard(state).send_on_socket(context, handle, websocket::close(code as u16, reason));
+}
+
+#[op2(fast)]
+fn op_websocket_buffered(state: &OpState, handle: u32) -> f64 {
+    shard(state).socket_sender(handle).map_or(0, Sender::buffered_bytes) as f64
 }
 
 #[op2(fast)]

@@ -2,7 +2,9 @@
 
 use hyper::body::Body as _;
 use hyper::ext::ReasonPhrase;
-use hyper::header::{CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, HeaderValue, X_CONTENT_TYPE_OPTIONS};
+use hyper::header::{
+    CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, HeaderValue, SEC_WEBSOCKET_VERSION, X_CONTENT_TYPE_OPTIONS,
+};
 use hyper::http::request::Parts;
 use hyper::{Response, StatusCode};
 use solid_protocol::http::{self, Body};
@@ -62,10 +64,11 @@ pub fn from_message(
 }
 
 pub fn upgrade(request: &mut Parts, mut response: Response<OutgoingBody>, port: Port) -> Response<OutgoingBody> {
-    match websocket::accept(request, response.headers_mut(), port) {
-        Ok(()) => response,
-        Err(why) => plain(StatusCode::BAD_REQUEST, why.into()),
+    if let Err((status, why)) = websocket::accept(request, response.headers_mut(), port) {
+        response = plain(status, format!("ERROR: {why}"));
+        response.headers_mut().insert(SEC_WEBSOCKET_VERSION, websocket::VERSION);
     }
+    response
 }
 
 pub fn from_failure(failure: &Failure, options: &ServeOptions) -> Response<OutgoingBody> {

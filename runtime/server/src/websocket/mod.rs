@@ -28,7 +28,7 @@ use connection::Connection;
 
 /// The unit in which a peer's silence is counted.
 const TICK: Duration = Duration::from_secs(20);
-const VERSION: HeaderValue = HeaderValue::from_static("13");
+pub const VERSION: HeaderValue = HeaderValue::from_static("13");
 
 fn announce_upgrade(headers: &mut HeaderMap) {
     headers.insert(CONNECTION, HeaderValue::from_static("Upgrade"));
@@ -40,17 +40,19 @@ fn base64_value(text: String) -> HeaderValue {
     text.try_into().expect("base64 is valid in a header")
 }
 
-/// Completes the headers of a 101 response, and joins the client to `port` once that is sent. Fails with the text of a
-/// refusal.
-pub fn accept(request: &mut Parts, headers: &mut HeaderMap, port: Port) -> Result<(), &'static str> {
+/// Completes the headers of a 101 response, and joins the client to `port` once that is sent. Fails with the status and
+/// text of a refusal.
+pub fn accept(request: &mut Parts, headers: &mut HeaderMap, port: Port) -> Result<(), (StatusCode, &'static str)> {
+    let bad_request = |why| (StatusCode::BAD_REQUEST, why);
     if request.method != Method::GET {
-        return Err("WebSocket must be initiated with a GET request.");
+        return Err(bad_request("WebSocket must be initiated with a GET request."));
     }
     if request.headers.get(SEC_WEBSOCKET_VERSION) != Some(&VERSION) {
-        return Err("The requested WebSocket version is not supported.");
+        return Err((StatusCode::UPGRADE_REQUIRED, "The requested WebSocket version is not supported."));
     }
-    let key = request.headers.get(SEC_WEBSOCKET_KEY).ok_or("Missing Sec-WebSocket-Key")?;
-    let upgrade = request.extensions.remove::<OnUpgrade>().ok_or("WebSocket must be initiated with HTTP/1.1.")?;
+    let key = request.headers.get(SEC_WEBSOCKET_KEY).ok_or(bad_request("Missing Sec-WebSocket-Key"))?;
+    let upgrade =
+        request.extensions.remove::<OnUpgrade>().ok_or(bad_request("WebSocket must be initiated with HTTP/1.1."))?;
     announce_upgrade(headers);
     headers.insert(SEC_WEBSOCKET_ACCEPT, base64_value(derive_accept_key(key.as_bytes())));
     tokio::task::spawn_local(async move {
