@@ -7,4 +7,5 @@ import "./worker/hooks.ts";
 import "./worker/cloudflare-workers.ts";
 import "./crypto/index.ts";
 import "./worker/cloudflare-modules.ts";
+import "./worker/absent-globals.ts";
 import "./node/index.ts";

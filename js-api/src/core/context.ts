@@ -1,17 +1,18 @@
 // A context is one Worker request or one object instance. Its ports and timers end with it.
 import { currentFrame, type Frame } from "./frame.ts";
+import { conceal, privateMap } from "./guard.ts";
 import { declareOps } from "./ops.ts";
 
 const ops = declareOps<{ op_context_end(context: number): void }>();
 
 /** Something of a context's that the scheduler will call back, by its handle: a port or a timer. */
 export interface Waiter {
-  readonly handle: number;
   /** The frame to call back in. */
   readonly frame: Frame;
 }
 
-const waiters = new Map<number, Waiter>();
+const waiters = privateMap<number, Waiter>();
+const { preventExtensions } = Object;
 
 export function findWaiter(handle: number): Waiter | undefined {
   return waiters.get(handle);
@@ -22,15 +23,34 @@ export class Context {
   readonly frame: Frame = { context: this, locals: undefined };
   /** Once set, nothing is sent for the context and nothing that it waits for arrives. */
   ended = false;
+  readonly #id: number;
   #holds = 0;
   #waiting: Set<number> | undefined;
   #cleanups: Set<() => void> | undefined;
 
   constructor(
-    readonly id: number,
+    id: number,
     /** The id of the object that this is an instance of. */
     readonly objectId?: string,
-  ) {}
+  ) {
+    this.#id = id;
+    // So that nothing can stand in front of `id` and `assertCurrent`.
+    preventExtensions(this);
+  }
+
+  static is(value: object): value is Context {
+    return #id in value;
+  }
+
+  static addWaiter(context: Context, handle: number, waiter: Waiter): void {
+    if (context.ended) return;
+    (context.#waiting ??= new Set()).add(handle);
+    waiters.set(handle, waiter);
+  }
+
+  get id(): number {
+    return this.#id;
+  }
 
   get isObject(): boolean {
     return this.objectId !== undefined;
@@ -43,15 +63,9 @@ export class Context {
 
   release(): void {
     if (--this.#holds === 0 && !this.isObject && !this.ended) {
-      ops.op_context_end(this.id);
+      ops.op_context_end(this.#id);
       this.forget();
     }
-  }
-
-  addWaiter(waiter: Waiter): void {
-    if (this.ended) return;
-    waiters.set(waiter.handle, waiter);
-    (this.#waiting ??= new Set()).add(waiter.handle);
   }
 
   removeWaiter(handle: number): void {
@@ -89,11 +103,12 @@ export class Context {
     );
   }
 }
+conceal(Context);
 
 /** The running context. Throws workerd's error at global scope. */
 export function currentContext(): Context {
   const { context } = currentFrame();
-  if (context !== undefined) return context;
+  if (context !== undefined && Context.is(context)) return context;
   throw new Error(
     "Disallowed operation called within global scope. Asynchronous I/O (ex: fetch() or connect()), setting a " +
       "timeout, and generating random values are not allowed within global scope. To fix this error, perform this " +

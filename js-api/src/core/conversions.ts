@@ -1,7 +1,7 @@
 // Argument checks, in the words of workerd's bindings.
 import { INSPECT, summarize } from "./summary.ts";
 
-/** Passed to the constructors that Workers code may not call. */
+/** Passed to the constructors that Workers code may not call. It is no secret: see `GRANT`. */
 export const INTERNAL: unique symbol = Symbol("internal");
 
 export function assertInternal(key: unknown): void {

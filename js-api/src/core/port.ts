@@ -1,7 +1,8 @@
 // One end of a channel (runtime/protocol). Sends pass the context's output gate; each message that is received
 // passes its input gate and is a turn of its own.
-import { type Context, currentContext, type Waiter } from "./context.ts";
+import { Context, currentContext, type Waiter } from "./context.ts";
 import { currentFrame, type Frame } from "./frame.ts";
+import { conceal } from "./guard.ts";
 import { declareOps } from "./ops.ts";
 import type { Kind, Payload } from "./protocol.ts";
 
@@ -37,13 +38,24 @@ export class Port implements Waiter {
   /** False once closed, finished or sent away. Sends then do nothing. */
   open = true;
   frame: Frame;
+  readonly #handle: number;
   #receiver: ((message: Message) => void) | undefined;
 
   constructor(
     readonly context: Context,
-    readonly handle: number,
+    handle: number,
   ) {
+    this.#handle = handle;
     this.frame = context.frame;
+  }
+
+  /** The number that ops know `port` by. */
+  static handleOf(port: Port): number {
+    return port.#handle;
+  }
+
+  get handle(): number {
+    return this.#handle;
   }
 
   static pair(context: Context = currentContext()): [Port, Port] {
@@ -58,7 +70,7 @@ export class Port implements Waiter {
   listen(receiver: (message: Message) => void): void {
     if (!this.open) return;
     this.expect(receiver);
-    ops.op_port_listen(this.handle);
+    ops.op_port_listen(this.#handle);
   }
 
   /** `listen`, for a port that the scheduler is already watching. */
@@ -66,7 +78,7 @@ export class Port implements Waiter {
     const frame = currentFrame();
     this.frame = frame.context === this.context ? frame : this.context.frame;
     this.#receiver = receiver;
-    this.context.addWaiter(this);
+    Context.addWaiter(this.context, this.#handle, this);
   }
 
   send(message: Outgoing): void {
@@ -80,7 +92,7 @@ export class Port implements Waiter {
   }
 
   close(): void {
-    if (this.open) ops.op_port_close(this.handle);
+    if (this.open) ops.op_port_close(this.#handle);
     this.#retire();
   }
 
@@ -88,7 +100,7 @@ export class Port implements Waiter {
   static attach(ports: readonly Port[]): void {
     for (let i = 0; i < ports.length; i++) {
       const port = ports[i];
-      ops.op_port_attach(port.handle);
+      ops.op_port_attach(port.#handle);
       port.#retire();
     }
   }
@@ -101,16 +113,17 @@ export class Port implements Waiter {
 
   #transmit({ kind, code, head, body, ports }: Outgoing, last: boolean): void {
     Port.attach(ports);
-    ops.op_port_send(this.handle, last, kind, code, head, body);
+    ops.op_port_send(this.#handle, last, kind, code, head, body);
   }
 
   #retire(): void {
     this.open = false;
     if (this.#receiver === undefined) return;
     this.#receiver = undefined;
-    this.context.removeWaiter(this.handle);
+    this.context.removeWaiter(this.#handle);
   }
 }
+conceal(Port);
 
 const abandoned = new FinalizationRegistry<Port>((port) => port.close());
 

@@ -1,5 +1,6 @@
 // Where a call can go: the network, an entrypoint of this Worker, or an object.
 import { currentContext } from "./context.ts";
+import { conceal } from "./guard.ts";
 import { declareOps } from "./ops.ts";
 import { type Message, type Outgoing, Port } from "./port.ts";
 import type { Kind, Payload } from "./protocol.ts";
@@ -60,17 +61,21 @@ export function workerRoute(entrypoint: string): Route {
 /** One stub's way to its object. It breaks for good if the object is reset after the first call. */
 export class ObjectRoute implements Route {
   readonly #owner = currentContext();
+  readonly #namespace: number;
+  readonly #id: string;
+  readonly #name: string | undefined;
+  readonly #facet: number;
   #resetsSeen = -1;
 
-  constructor(
-    readonly namespace: number,
-    readonly id: string,
-    readonly name: string | undefined,
-    readonly facet = 0,
-  ) {}
+  constructor(namespace: number, id: string, name: string | undefined, facet = 0) {
+    this.#namespace = namespace;
+    this.#id = id;
+    this.#name = name;
+    this.#facet = facet;
+  }
 
   get address(): RouteAddress {
-    return [this.namespace, this.id, this.name];
+    return [this.#namespace, this.#id, this.#name];
   }
 
   /** From now on, a reset of the object breaks this route. */
@@ -81,12 +86,15 @@ export class ObjectRoute implements Route {
 
   call({ kind, code, head, body, ports }: Outgoing, onReply: (reply: Message) => void): Port {
     this.connect();
-    const { namespace, id, facet, name } = this;
-    const handle = ops.op_call_object(stage(ports), namespace, id, facet, name, this.#resetsSeen, kind, code, head, body);
-    return replyPort(handle, onReply);
+    const context = stage(ports);
+    return replyPort(
+      ops.op_call_object(context, this.#namespace, this.#id, this.#facet, this.#name, this.#resetsSeen, kind, code, head, body),
+      onReply,
+    );
   }
 }
+conceal(ObjectRoute);
 
 export function routeTo(address: RouteAddress): Route {
-  return address.length === 1 ? workerRoute(...address) : new ObjectRoute(...address);
+  return address.length === 1 ? workerRoute(...address) : new ObjectRoute(address[0], address[1], address[2]);
 }

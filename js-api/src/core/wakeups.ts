@@ -1,6 +1,7 @@
 // Callbacks that run as a later turn: after a delay, after writes are durable, or on entering a critical section.
-import { type Context, currentContext, type Waiter } from "./context.ts";
+import { Context, currentContext, type Waiter } from "./context.ts";
 import { currentFrame, type Frame } from "./frame.ts";
+import { conceal } from "./guard.ts";
 import { declareOps } from "./ops.ts";
 
 const ops = declareOps<{
@@ -12,20 +13,24 @@ const ops = declareOps<{
 }>();
 
 export class Wakeup implements Waiter {
+  readonly #handle: number;
+
   constructor(
     readonly context: Context,
-    readonly handle: number,
+    handle: number,
     readonly frame: Frame,
     readonly callback: () => void,
   ) {
-    context.addWaiter(this);
+    this.#handle = handle;
+    Context.addWaiter(context, handle, this);
   }
 
   cancel(): void {
-    ops.op_wake_cancel(this.handle);
-    this.context.removeWaiter(this.handle);
+    ops.op_wake_cancel(this.#handle);
+    this.context.removeWaiter(this.#handle);
   }
 }
+conceal(Wakeup);
 
 /** An object stays in memory until the wakeup has run. A request does not wait for it. */
 export function wakeAfter(delayMs: number, callback: () => void): Wakeup {

@@ -1,5 +1,6 @@
 // Evaluates the scripts that build.mjs leaves out of the snapshot: each once, on first use, at global scope.
 import { GLOBAL_FRAME, runInFrame } from "../core/frame.ts";
+import { privateMap } from "../core/guard.ts";
 import { declareOps } from "../core/ops.ts";
 import { scriptOf } from "./table.ts";
 
@@ -9,14 +10,16 @@ type Script = (exports: object, require: (name: string) => unknown, module: obje
 const ops = declareOps<{ op_lazy_script(name: string): Script | undefined }>();
 
 const loaded = new Map<string, { exports: object }>();
+/** Apart from `loaded`, which Workers code can get into by patching built-ins: these lead to the ops. */
+const shared = privateMap<string, object>();
 
 /** Called by build.mjs, with the snapshot's modules that the scripts import. */
 export function shareWithLazyScripts(modules: Readonly<Record<string, object>>): void {
-  for (const [name, exports] of Object.entries(modules)) loaded.set(name, { exports });
+  for (const [name, exports] of Object.entries(modules)) shared.set(name, exports);
 }
 
 function requireScript(name: string): unknown {
-  return name.startsWith("node:") ? requireNodeModule(name.slice("node:".length)) : loadScript(name);
+  return shared.get(name) ?? (name.startsWith("node:") ? requireNodeModule(name.slice("node:".length)) : loadScript(name));
 }
 
 /** `name` is a path in src/, or an npm entry point. */

@@ -1,7 +1,8 @@
 // `ctx.facets`: objects inside an object, each of a class that its parent picks when it starts.
 import type { Context } from "../core/context.ts";
-import { assertInternal, defineInterface, fieldError, INTERNAL, isObject, parameterError } from "../core/conversions.ts";
+import { defineInterface, fieldError, INTERNAL, isObject, parameterError } from "../core/conversions.ts";
 import { toFailure } from "../core/failure.ts";
+import { assertGranted, privateMap } from "../core/guard.ts";
 import { declareOps } from "../core/ops.ts";
 import { type Message, type Outgoing, Port } from "../core/port.ts";
 import type { Payload } from "../core/protocol.ts";
@@ -66,7 +67,7 @@ export class Facets {
     const running = this.#runs?.get(name);
     if (running) return running;
     const run = new Run(name, ops.op_facet_open(this.context.id, name));
-    (this.#runs ??= new Map()).set(name, run);
+    (this.#runs ??= privateMap()).set(name, run);
     Promise.resolve()
       .then(getOptions)
       .then((options) => {
@@ -168,7 +169,7 @@ export class DurableObjectFacets {
   readonly #facets: Facets;
 
   constructor(key: unknown, facets: Facets) {
-    assertInternal(key);
+    assertGranted(key);
     this.#facets = facets;
   }
 

@@ -3,6 +3,7 @@ import { Context } from "../core/context.ts";
 import { constructorParameterError, defineInterface, INTERNAL, isObject, raise } from "../core/conversions.ts";
 import { flags } from "../core/flags.ts";
 import { enterFrame } from "../core/frame.ts";
+import { GRANT } from "../core/guard.ts";
 import { log, LogLevel, logUncaught } from "../core/log.ts";
 import { declareOps } from "../core/ops.ts";
 import type { Message } from "../core/port.ts";
@@ -86,7 +87,7 @@ export class Instance {
         return this.#object === undefined || typeof Reflect.get(this.#object, "alarm") === "function";
       };
       const storage = createStorage(context, { sqlite, hasAlarmHandler, deleteFacets: () => facets.deleteAll() });
-      this.#object = new type(new DurableObjectState(INTERNAL, facets, storage, props), env);
+      this.#object = new type(new DurableObjectState(GRANT, facets, storage, props), env);
     } catch (error) {
       resetObject(context, error);
     }

@@ -1,6 +1,7 @@
 // `DurableObjectNamespace`, and the stubs that it gives out.
 import { core } from "ext:core/mod.js";
-import { assertInternal, defineInterface, defineReadonly, illegalInvocation, INTERNAL, isObject, parameterError, raise } from "../core/conversions.ts";
+import { defineInterface, defineReadonly, illegalInvocation, INTERNAL, isObject, parameterError, raise } from "../core/conversions.ts";
+import { assertGranted, GRANT } from "../core/guard.ts";
 import { ObjectRoute } from "../core/route.ts";
 import { Fetcher } from "../http/index.ts";
 import { type DurableObjectId, idFromDigits, IdMaker, type IdParts, JURISDICTIONS, partsOf } from "./id.ts";
@@ -16,7 +17,7 @@ function knownName(name: string | undefined): string | undefined {
 
 class DurableObjectStub extends Fetcher {
   constructor(key: unknown, namespace: number, id: DurableObjectId, parts: IdParts) {
-    assertInternal(key);
+    assertGranted(key);
     super(INTERNAL, new ObjectRoute(namespace, parts.digits, knownName(parts.name)));
     defineReadonly(this, { name: parts.name, id });
   }
@@ -41,7 +42,7 @@ export class DurableObjectNamespace {
   readonly #ids: IdMaker;
 
   constructor(key: unknown, namespace: number, jurisdiction?: string) {
-    assertInternal(key);
+    assertGranted(key);
     this.#ids = new IdMaker(namespace, jurisdiction);
   }
 
@@ -80,7 +81,7 @@ export class DurableObjectNamespace {
 
   jurisdiction(jurisdiction?: unknown): DurableObjectNamespace {
     const name = jurisdiction === undefined || jurisdiction === null ? undefined : `${jurisdiction as string}`;
-    return new DurableObjectNamespace(INTERNAL, idsOf(this).namespace, checkJurisdiction(name));
+    return new DurableObjectNamespace(GRANT, idsOf(this).namespace, checkJurisdiction(name));
   }
 
   static {
@@ -101,5 +102,5 @@ function stubFor({ namespace, jurisdiction }: IdMaker, value: unknown, options: 
   if (routingMode !== undefined && routingMode !== "primary-only") {
     throw new RangeError(`unknown routingMode: ${routingMode}`);
   }
-  return new DurableObjectStub(INTERNAL, namespace, id, parts);
+  return new DurableObjectStub(GRANT, namespace, id, parts);
 }

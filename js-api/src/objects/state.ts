@@ -1,7 +1,8 @@
 // `DurableObjectState`: an object's `ctx`.
 import type { Context } from "../core/context.ts";
-import { assertInternal, defineInterface, illegalInvocation, isObject, parameterError } from "../core/conversions.ts";
+import { defineInterface, illegalInvocation, isObject, parameterError } from "../core/conversions.ts";
 import { flags } from "../core/flags.ts";
+import { assertGranted } from "../core/guard.ts";
 import { hibernationOf } from "../websocket/hibernation.ts";
 import { loopbackExports } from "../worker/loopback.ts";
 import { waitUntil } from "../worker/wait-until.ts";
@@ -24,7 +25,7 @@ export class DurableObjectState {
   readonly props: unknown;
 
   constructor(key: unknown, facets: Facets, storage: object, props: unknown) {
-    assertInternal(key);
+    assertGranted(key);
     this.#context = facets.context;
     if (flags.enable_ctx_exports) this.exports = loopbackExports;
     this.facets = new DurableObjectFacets(key, facets);
@@ -33,14 +34,19 @@ export class DurableObjectState {
     this.storage = storage;
   }
 
+  static #of(self: unknown): Context {
+    if (!isObject(self) || !(#context in self)) throw illegalInvocation();
+    return self.#context;
+  }
+
   waitUntil(promise: unknown): void {
-    if (!isObjectState(this)) throw illegalInvocation();
+    DurableObjectState.#of(this);
     if (arguments.length === 0) throw parameterError(OWNER, "waitUntil", 1, "Promise");
     waitUntil(promise);
   }
 
   blockConcurrencyWhile(callback: unknown): Promise<unknown> {
-    if (!isObjectState(this)) throw illegalInvocation();
+    DurableObjectState.#of(this);
     if (typeof callback !== "function") {
       return Promise.reject(parameterError(OWNER, "blockConcurrencyWhile", 1, "function"));
     }
@@ -48,39 +54,39 @@ export class DurableObjectState {
   }
 
   acceptWebSocket(socket: unknown, tags: unknown = undefined): void {
-    hibernationOf(this.#context).accept(socket, tags);
+    hibernationOf(DurableObjectState.#of(this)).accept(socket, tags);
   }
 
   getWebSockets(tag: unknown = undefined): object[] {
-    return hibernationOf(this.#context).list(tag);
+    return hibernationOf(DurableObjectState.#of(this)).list(tag);
   }
 
   setWebSocketAutoResponse(pair: unknown = undefined): void {
-    hibernationOf(this.#context).setAutoResponse(pair);
+    hibernationOf(DurableObjectState.#of(this)).setAutoResponse(pair);
   }
 
   getWebSocketAutoResponse(): object | null {
-    return hibernationOf(this.#context).autoResponse();
+    return hibernationOf(DurableObjectState.#of(this)).autoResponse();
   }
 
   getWebSocketAutoResponseTimestamp(socket: unknown): Date | null {
-    return hibernationOf(this.#context).autoResponseTime(socket);
+    return hibernationOf(DurableObjectState.#of(this)).autoResponseTime(socket);
   }
 
   setHibernatableWebSocketEventTimeout(timeoutMs: unknown = undefined): void {
-    hibernationOf(this.#context).setEventTimeout(timeoutMs);
+    hibernationOf(DurableObjectState.#of(this)).setEventTimeout(timeoutMs);
   }
 
   getHibernatableWebSocketEventTimeout(): number | null {
-    return hibernationOf(this.#context).eventTimeout();
+    return hibernationOf(DurableObjectState.#of(this)).eventTimeout();
   }
 
   getTags(socket: unknown): string[] {
-    return hibernationOf(this.#context).tags(socket);
+    return hibernationOf(DurableObjectState.#of(this)).tags(socket);
   }
 
   abort(reason?: unknown, options?: unknown): never {
-    if (!isObjectState(this)) throw illegalInvocation();
+    DurableObjectState.#of(this);
     const message = reason === undefined ? "Application called abort() to reset Durable Object." : `${reason as string}`;
     const retryAlarm: unknown = isObject(options) ? Reflect.get(options, "retryAlarm") : undefined;
     resetObject(this.#context, new Error(message), 0, retryAlarm === undefined || Boolean(retryAlarm));

@@ -41,6 +41,10 @@ export class Cursor {
     Cursor.#of(this).close();
   }
 
+  [Symbol.dispose](): void {
+    Cursor.#of(this).close();
+  }
+
   [Symbol.iterator](): StepIterator<Row> {
     const query = Cursor.#of(this);
     return new RowIterator(INTERNAL, () => query.nextRow());

@@ -32,6 +32,8 @@ const abandoned = new FinalizationRegistry<readonly [storage: number, cursor: nu
     // The cursor went with its database or its object.
   }
 });
+// Bound now, so that Workers code cannot put itself in between and change the numbers.
+const watch = abandoned.register.bind(abandoned);
 
 /** Watching for collection is costly and most queries end before the next starts, so each is watched only from then. */
 let unwatched: Query | undefined;
@@ -59,7 +61,7 @@ export class Query {
   }
 
   static #watchLater(query: Query): void {
-    if (unwatched?.done === false) abandoned.register(unwatched, [unwatched.#handle.context.id, unwatched.#cursor]);
+    if (unwatched?.done === false) watch(unwatched, [unwatched.#handle.context.id, unwatched.#cursor]);
     unwatched = query;
   }
 

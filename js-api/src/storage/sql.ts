@@ -1,6 +1,7 @@
 // `storage.sql`.
 import { assertInternal, defineInterface, illegalInvocation, INTERNAL, isObject, parameterError } from "../core/conversions.ts";
 import { flags } from "../core/flags.ts";
+import { assertGranted } from "../core/guard.ts";
 import { declareOps } from "../core/ops.ts";
 import { Arguments, toInt32 } from "./arguments.ts";
 import { Cursor } from "./cursor.ts";
@@ -37,7 +38,7 @@ export class SqlStorage {
   readonly #handle: StorageHandle;
 
   constructor(key: unknown, handle: StorageHandle) {
-    assertInternal(key);
+    assertGranted(key);
     this.#handle = handle;
   }
 

@@ -1,6 +1,7 @@
 // The object that `ctx.storage` is.
-import { assertInternal, defineInterface, defineReadonly, illegalInvocation, INTERNAL, isObject } from "../core/conversions.ts";
+import { defineInterface, defineReadonly, illegalInvocation, isObject } from "../core/conversions.ts";
 import { flags } from "../core/flags.ts";
+import { assertGranted, GRANT } from "../core/guard.ts";
 import { declareOps } from "../core/ops.ts";
 import { wakeWhenDurable } from "../core/wakeups.ts";
 import { Arguments } from "./arguments.ts";
@@ -49,12 +50,12 @@ export class DurableObjectStorage {
   declare readonly sql: SqlStorage;
 
   constructor(key: unknown, handle: StorageHandle) {
-    assertInternal(key);
+    assertGranted(key);
     this.#operations = new Operations(NAME, handle);
     // Only a read replica has a primary.
     if (flags.experimental) defineReadonly(this, { primary: undefined });
-    this.kv = new SyncKvStorage(INTERNAL, handle);
-    this.sql = new SqlStorage(INTERNAL, handle);
+    this.kv = new SyncKvStorage(GRANT, handle);
+    this.sql = new SqlStorage(GRANT, handle);
   }
 
   static #of(self: unknown): Operations {

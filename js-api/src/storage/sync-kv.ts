@@ -1,5 +1,6 @@
 // `storage.kv`.
-import { assertInternal, defineInterface, illegalInvocation, INTERNAL, isObject } from "../core/conversions.ts";
+import { defineInterface, illegalInvocation, INTERNAL, isObject } from "../core/conversions.ts";
+import { assertGranted } from "../core/guard.ts";
 import { Arguments } from "./arguments.ts";
 import { deleteValue, getValue, Listing, putValue } from "./entries.ts";
 import type { StorageHandle } from "./handle.ts";
@@ -20,7 +21,7 @@ export class SyncKvStorage {
   readonly #handle: StorageHandle;
 
   constructor(key: unknown, handle: StorageHandle) {
-    assertInternal(key);
+    assertGranted(key);
     this.#handle = handle;
   }
 

@@ -70,12 +70,12 @@ export class End {
     const end = new End(port, Phase.Held);
     port.open = false;
     end.#attachment = undefined;
-    end.closeSent = held.op_websocket_is_closed(port.handle);
+    end.closeSent = held.op_websocket_is_closed(Port.handleOf(port));
     return end;
   }
 
   handToScheduler(tags: readonly string[]): void {
-    held.op_websocket_hold(this.port.handle, JSON.stringify((this.#tags = tags)));
+    held.op_websocket_hold(Port.handleOf(this.port), JSON.stringify((this.#tags = tags)));
     this.port.open = false;
     this.phase = Phase.Held;
     if (this.#attachment) this.attach(this.#attachment);
@@ -108,22 +108,22 @@ export class End {
   }
 
   get tags(): readonly string[] {
-    return (this.#tags ??= JSON.parse(held.op_websocket_tags(this.port.handle) ?? "[]") as string[]);
+    return (this.#tags ??= JSON.parse(held.op_websocket_tags(Port.handleOf(this.port)) ?? "[]") as string[]);
   }
 
   /** 0 if it never has. */
   get autoRespondedMs(): number {
-    return this.#isWithScheduler ? held.op_websocket_auto_responded(this.port.handle) : this.#autoRespondedMs;
+    return this.#isWithScheduler ? held.op_websocket_auto_responded(Port.handleOf(this.port)) : this.#autoRespondedMs;
   }
 
   get attachment(): Uint8Array | null {
-    if (this.#attachment === undefined) this.#attachment = held.op_websocket_attachment(this.port.handle) ?? null;
+    if (this.#attachment === undefined) this.#attachment = held.op_websocket_attachment(Port.handleOf(this.port)) ?? null;
     return this.#attachment;
   }
 
   attach(attachment: Uint8Array): void {
     this.#attachment = attachment;
-    if (this.#isWithScheduler) held.op_websocket_set_attachment(this.port.handle, attachment);
+    if (this.#isWithScheduler) held.op_websocket_set_attachment(Port.handleOf(this.port), attachment);
   }
 
   send(data: string | Uint8Array): void {

@@ -2,6 +2,7 @@
 // waking for one message costs the same however many there are.
 import type { Context } from "../core/context.ts";
 import { INTERNAL, isObject, parameterError, raise } from "../core/conversions.ts";
+import { privateWeakMap } from "../core/guard.ts";
 import { logUncaught } from "../core/log.ts";
 import { type Message, Port } from "../core/port.ts";
 import { Kind } from "../core/protocol.ts";
@@ -45,7 +46,7 @@ function checkAutoResponse(name: string, text: string): void {
   );
 }
 
-const views = new WeakMap<Context, Hibernation>();
+const views = privateWeakMap<Context, Hibernation>();
 
 export function hibernationOf(context: Context): Hibernation {
   let view = views.get(context);
@@ -86,7 +87,7 @@ class Hibernation {
       throw new Error(`only ${MAX_SOCKETS} websockets can be accepted on a single Durable Object instance`);
     }
     end.handToScheduler(tags);
-    this.#known.set(end.port.handle, end);
+    this.#known.set(Port.handleOf(end.port), end);
     this.#all = undefined;
     if (this.#byTag !== undefined) index(this.#byTag, end);
   }
@@ -163,7 +164,7 @@ class Hibernation {
     }
     if (!isObject(result)) return;
     const context = this.#context;
-    const { handle } = end.port;
+    const handle = Port.handleOf(end.port);
     const expire = (): void => resetObject(context, new Error("Actor exceeded event execution time and was disconnected."));
     const deadline = this.#eventTimeoutMs === 0 ? undefined : wakeAfter(this.#eventTimeoutMs, expire);
     const finish = (): void => {
@@ -181,11 +182,11 @@ class Hibernation {
   release(handle: number): void {
     const end = this.#end(handle);
     const { port } = end;
-    held.op_websocket_release(this.#context.id, port.handle);
+    held.op_websocket_release(this.#context.id, Port.handleOf(port));
     port.open = true;
     if (end.closeSent || end.disconnected) port.close();
     else end.closeWhenCollected();
-    this.#known.delete(port.handle);
+    this.#known.delete(Port.handleOf(port));
     this.#all = undefined;
     for (const tag of end.tags) {
       const tagged = this.#byTag?.get(tag);
@@ -194,7 +195,11 @@ class Hibernation {
   }
 
   #ends(): End[] {
-    return held.op_websocket_list(this.#context.id).map((handle) => this.#end(handle));
+    const handles = held.op_websocket_list(this.#context.id);
+    const ends: End[] = [];
+    // Not `map`, which Workers code could replace to have a port made of any number.
+    for (let i = 0; i < handles.length; i++) ends.push(this.#end(handles[i]));
+    return ends;
   }
 
   #end(handle: number): End {

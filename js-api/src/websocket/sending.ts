@@ -1,6 +1,6 @@
 // Puts WebSocket messages on their way. A broadcast is encoded once, and all of its sockets share the bytes.
 import { declareOps } from "../core/ops.ts";
-import type { Port } from "../core/port.ts";
+import { Port } from "../core/port.ts";
 
 const ops = declareOps<{
   op_websocket_stage_text(text: string): void;
@@ -21,14 +21,14 @@ function unstage(): void {
   ops.op_websocket_stage_text((stagedText = ""));
 }
 
-export function sendData({ context, handle }: Port, data: string | Uint8Array): void {
+export function sendData(port: Port, data: string | Uint8Array): void {
   if (typeof data !== "string") {
     stagedText = undefined;
     ops.op_websocket_stage_bytes(data);
   } else if (data !== stagedText) {
     ops.op_websocket_stage_text((stagedText = data));
   }
-  ops.op_websocket_send_staged(context.id, handle);
+  ops.op_websocket_send_staged(port.context.id, Port.handleOf(port));
   if (data.length > KEPT_LENGTH && !isUnstaging) {
     isUnstaging = true;
     void Promise.resolve().then(unstage);
@@ -40,6 +40,6 @@ export function bufferedBytes({ handle }: Port): number {
   return ops.op_websocket_buffered(handle);
 }
 
-export function sendClose({ context, handle }: Port, code: number, reason: string): void {
-  ops.op_websocket_send_close(context.id, handle, code, reason);
+export function sendClose(port: Port, code: number, reason: string): void {
+  ops.op_websocket_send_close(port.context.id, Port.handleOf(port), code, reason);
 }

@@ -1,5 +1,5 @@
 // `env`.
-import { INTERNAL } from "../core/conversions.ts";
+import { GRANT } from "../core/guard.ts";
 import { DurableObjectNamespace } from "../objects/namespace.ts";
 import { entrypointStub } from "./entrypoint-address.ts";
 import { type BindingKind, settings } from "./settings.ts";
@@ -8,7 +8,7 @@ export const env: Record<string, unknown> = {};
 
 export function namespaceOf(className: string): DurableObjectNamespace | undefined {
   const namespace = settings.namespaces.find((candidate) => candidate.className === className);
-  return namespace && new DurableObjectNamespace(INTERNAL, namespace.id);
+  return namespace && new DurableObjectNamespace(GRANT, namespace.id);
 }
 
 /** Can be passed around and logged, but any use of it throws. */

@@ -24,6 +24,15 @@ defineBuiltin("cloudflare:email", () => classesOf("Email Routing", ["EmailMessag
 defineBuiltin("cloudflare:pipelines", () => classesOf("Pipelines", ["PipelineTransformationEntrypoint"]));
 defineBuiltin("cloudflare:br", () => classesOf("Browser Rendering", ["BrowserRendering"]));
 
+defineBuiltin("cloudflare:durable-objects", () => ({
+  // As in workerd, unless that is told to try the hook out.
+  onHibernate: undefined,
+  /** The mark only allows retries, and no call is ever retried. */
+  retryable(...methods: unknown[]): void {
+    if (methods.some((method) => typeof method !== "function")) throw new TypeError("retryable() accepts only functions.");
+  },
+}));
+
 defineBuiltin("cloudflare:ai", () => ({
   ...classesOf("Workers AI", ["Ai", "AiGateway", "AutoRAG", "ToMarkdownService"]),
   ...errorsNamed([

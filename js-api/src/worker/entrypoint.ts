@@ -1,7 +1,8 @@
 // Requests and RPC calls to the Worker itself. Each is a context of its own.
 import type { Context } from "../core/context.ts";
-import { constructorParameterError, defineInterface, INTERNAL, isObject } from "../core/conversions.ts";
+import { constructorParameterError, defineInterface, isObject } from "../core/conversions.ts";
 import { enterFrame } from "../core/frame.ts";
+import { GRANT } from "../core/guard.ts";
 import type { Message } from "../core/port.ts";
 import { Kind } from "../core/protocol.ts";
 import { serveRequest } from "../http/index.ts";
@@ -72,7 +73,7 @@ function calleeOf(name: string, ctx: ExecutionContext): Callee {
 export function serveEntrypoint(context: Context, address: string, call: Message): void {
   enterFrame(context.frame);
   const { name, props } = readAddress(address);
-  const ctx = new ExecutionContext(INTERNAL, context, props);
+  const ctx = new ExecutionContext(GRANT, context, props);
   const done = (): void => context.release();
   context.retain();
   if (call.kind === Kind.Request) serveRequest(call, (request) => fetchFrom(name, ctx, request), done);

@@ -1,14 +1,16 @@
 // `ExecutionContext`: the `ctx` of a Worker's handlers.
 import type { Context } from "../core/context.ts";
-import { assertInternal, defineInterface, illegalInvocation, isObject, parameterError } from "../core/conversions.ts";
+import { defineInterface, illegalInvocation, isObject, parameterError } from "../core/conversions.ts";
 import { toFailure } from "../core/failure.ts";
 import { flags } from "../core/flags.ts";
+import { assertGranted } from "../core/guard.ts";
 import { log, LogLevel } from "../core/log.ts";
 import { declareOps } from "../core/ops.ts";
 import type { Payload } from "../core/protocol.ts";
 import { terminate } from "../objects/reset.ts";
 import { loopbackExports } from "./loopback.ts";
 import { tracing } from "./tracing.ts";
+import { unsupported } from "./unsupported.ts";
 import { waitUntil } from "./wait-until.ts";
 
 const ops = declareOps<{ op_request_abort(context: number, description: string, value: Payload): void }>();
@@ -25,7 +27,7 @@ export class ExecutionContext {
   declare readonly exports?: object;
 
   constructor(key: unknown, context: Context, props: unknown) {
-    assertInternal(key);
+    assertGranted(key);
     this.#context = context;
     this.props = props;
     if (flags.enable_ctx_exports) this.exports = loopbackExports;
@@ -47,6 +49,10 @@ export class ExecutionContext {
     if (warnedOfPassThrough) return;
     warnedOfPassThrough = true;
     log(LogLevel.Warn, "passThroughOnException() has no origin server to pass through to: an exception gives a 500.");
+  }
+
+  mapVirtualHost(): never {
+    unsupported("ctx.mapVirtualHost()");
   }
 
   abort(reason: unknown = new Error("Worker execution was aborted due to call to ctx.abort().")): never {

@@ -3,6 +3,7 @@ import { Context, findWaiter } from "../core/context.ts";
 import { flags, setFlags } from "../core/flags.ts";
 import { enterFrame, type Frame, GLOBAL_FRAME } from "../core/frame.ts";
 import { exposeGlobals } from "../core/globals.ts";
+import { privateMap } from "../core/guard.ts";
 import { logUncaught, traceOf } from "../core/log.ts";
 import { type Message, NO_PORTS, Port } from "../core/port.ts";
 import type { Kind, Payload } from "../core/protocol.ts";
@@ -17,7 +18,7 @@ import { moduleExports, resolveModule } from "./modules.ts";
 import { exportNamed, setMainExports, setSettings, settings, type WorkerSettings } from "./settings.ts";
 import { formatStack } from "./stack.ts";
 
-const instances = new Map<number, Instance>();
+const instances = privateMap<number, Instance>();
 
 /** Takes a message as separate values, which is cheaper for Rust than an object. */
 type Delivery<Detail> = (

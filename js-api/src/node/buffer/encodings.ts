@@ -62,7 +62,7 @@ function hexBytes(text: string): Bytes {
   return Uint8Array.fromHex(text.slice(0, (end < 0 ? text.length : end) & ~1));
 }
 
-export const UTF8: Encoding = { name: "utf8", toBytes: encodeUtf8, toText: decodeUtf8, byteLength: core.byteLength };
+export const UTF8: Encoding = { name: "utf8", toBytes: encodeUtf8, toText: decodeUtf8, byteLength: (text) => core.byteLength(text) };
 const UTF16: Encoding = { name: "utf16le", toBytes: utf16Bytes, toText: utf16Text, byteLength: (text) => text.length * 2 };
 const LATIN1: Encoding = { name: "latin1", toBytes: latin1Bytes, toText: latin1Text, byteLength: (text) => text.length };
 const ASCII: Encoding = {

@@ -19,7 +19,11 @@ const types: Record<string, Check> = {
   isExternal: () => false,
   isKeyObject: (value) => typeof value === "object" && value !== null && Reflect.get(value, Symbol.toStringTag) === "KeyObject",
 };
-for (const name of ENGINE_CHECKS.split(" ")) types[`is${name}`] = Reflect.get(core, `is${name}`) as Check;
+for (const name of ENGINE_CHECKS.split(" ")) {
+  // Neither `core` nor its ops may be passed to anything, since Workers code has had time to patch `Reflect`.
+  const check = (core as object as Record<string, Check>)[`is${name}`];
+  types[`is${name}`] = (value) => check(value);
+}
 for (const name of ELEMENTS.split(" ")) types[`is${name}Array`] = (value) => typedArrayName.call(value) === `${name}Array`;
 
 export default types;

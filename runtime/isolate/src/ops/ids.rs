@@ -20,6 +20,10 @@ impl IdFactories {
         Self { unique_keys, made: FxHashMap::default() }
     }
 
+    pub(super) fn knows(&self, namespace: u32) -> bool {
+        self.unique_keys.contains_key(&namespace)
+    }
+
     /// Each jurisdiction has a key of its own, so one name gives a different object in each. Stored ids depend on this.
     fn get(&mut self, namespace: u32, jurisdiction: &str) -> &IdFactory {
         let made = self.made.entry(namespace).or_default();

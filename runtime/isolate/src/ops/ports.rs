@@ -102,6 +102,10 @@ fn op_call_object(
     #[string] head: String,
     body: v8::Local<v8::Value>,
 ) -> Result<u32, deno_error::JsErrorBox> {
+    // A stub travels as plain data, which Workers code can tamper with.
+    if !state.borrow::<super::IdFactories>().knows(namespace) {
+        return Err(deno_error::JsErrorBox::type_error("This Worker has no such Durable Object namespace."));
+    }
     let id = id.parse().map_err(super::ids::id_error)?;
     let object =
         ObjectAddress { key: ObjectKey { namespace: NamespaceId(namespace), id, facet }, name: name.map(Into::into) };
