@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use rusqlite::{CachedStatement, Connection, OpenFlags, OptionalExtension, Row, params};
 use solid_protocol::{NamespaceId, ObjectId, ObjectKey};
 
+use super::part_files::{BatchFile, MIN_PART_BYTES, PartFiles};
 use super::{CatalogRows, JournalPosition, NamespaceRow, ObjectRow, Store, StoreError};
 
 const PART_BITS: u32 = 20;
@@ -20,6 +21,7 @@ pub struct EmbeddedStore {
     /// Apart from the writer, so that loading an object never waits for a sync.
     reader: Mutex<Connection>,
     writer: Mutex<Connection>,
+    part_files: PartFiles,
 }
 
 impl EmbeddedStore {
@@ -27,9 +29,11 @@ impl EmbeddedStore {
         // "unix-excl" keeps other processes out, and so needs no system call to lock each transaction.
         let flags = OpenFlags::default() - OpenFlags::SQLITE_OPEN_URI;
         let connect = || Connection::open_with_flags_and_vfs(path, flags, c"unix-excl");
+        let part_files = PartFiles { folder: path.with_file_name("journal") };
+        std::fs::create_dir_all(&part_files.folder)?;
         let writer = connect()?;
         writer.execute_batch(WRITER_PRAGMAS)?;
-        Ok(Self { reader: Mutex::new(connect()?), writer: Mutex::new(writer) })
+        Ok(Self { reader: Mutex::new(connect()?), writer: Mutex::new(writer), part_files })
     }
 
     /// Makes writes fail as they do on a full disk, once the file is `pages` long.
@@ -69,8 +73,11 @@ impl Store for EmbeddedStore {
 
     fn append(&self, batch: u64, fill: &dyn Fn(&mut dyn Write) -> io::Result<()>) -> Result<(), StoreError> {
         self.write(|writer| {
-            let insert = writer.prepare_cached("INSERT INTO journal VALUES (?, ?)")?;
-            Ok(fill(&mut Parts { insert, next: JournalPosition { batch, part: 0 } })?)
+            let insert = writer.prepare_cached("INSERT INTO journal VALUES (?, ?, ?, ?)")?;
+            let mut parts =
+                Parts { insert, file: self.part_files.begin(batch), next: JournalPosition { batch, part: 0 } };
+            fill(&mut parts)?;
+            Ok(parts.file.sync()?)
         })
     }
 
@@ -82,7 +89,12 @@ impl Store for EmbeddedStore {
     fn part_after(&self, position: JournalPosition) -> Result<Option<(JournalPosition, Vec<u8>)>, StoreError> {
         let reader = self.reader.lock();
         let mut select = reader.prepare_cached("SELECT * FROM journal WHERE position > ? ORDER BY position LIMIT 1")?;
-        Ok(select.query_row([pack(position)], |row| Ok((unpack(row.get(0)?), row.get(1)?))).optional()?)
+        let part = select.query_row([pack(position)], |row| row.try_into()).optional()?;
+        let read = |(rowid, bytes, offset, length): (i64, Option<Vec<u8>>, Option<i64>, Option<i64>)| {
+            let (position, offset, length) = (unpack(rowid), offset.unwrap_or(0) as u64, length.unwrap_or(0) as usize);
+            Ok((position, bytes.map_or_else(|| self.part_files.read(position.batch, offset, length), Ok)?))
+        };
+        part.map(read).transpose()
     }
 
     fn trim(&self, batch: u64) -> Result<(), StoreError> {
@@ -91,7 +103,8 @@ impl Store for EmbeddedStore {
             writer.execute("DELETE FROM journal WHERE position <= ?", [last])?;
             writer.execute("UPDATE node SET trimmed_batch = ?", [batch as i64])?;
             Ok(())
-        })
+        })?;
+        Ok(self.part_files.remove_up_to(batch)?)
     }
 
     fn object(&self, key: ObjectKey) -> Result<Option<ObjectRow>, StoreError> {
@@ -173,6 +186,7 @@ impl Store for EmbeddedStore {
 
 struct Parts<'a> {
     insert: CachedStatement<'a>,
+    file: BatchFile<'a>,
     next: JournalPosition,
 }
 
@@ -181,7 +195,11 @@ impl Write for Parts<'_> {
         if self.next.part > MAX_PART {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
-        self.insert.execute((pack(self.next), bytes)).map_err(io::Error::other)?;
+        let row = match bytes.len() {
+            ..MIN_PART_BYTES => (pack(self.next), Some(bytes), None, None),
+            length => (pack(self.next), None, Some(self.file.push(bytes)? as i64), Some(length as i64)),
+        };
+        self.insert.execute(row).map_err(io::Error::other)?;
         self.next.part += 1;
         Ok(bytes.len())
     }
@@ -211,6 +229,35 @@ fn object_row(row: &Row) -> rusqlite::Result<ObjectRow> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn parts_of_any_size_come_back_in_order_and_go_with_a_trim() {
+        let (folder, mut random) = (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(7));
+        let store = EmbeddedStore::open(&folder.path().join("store.sqlite")).unwrap();
+        store.join().unwrap();
+        let mut committed = Vec::new();
+        for batch in 1..=12 {
+            for fails in [random.bool(), false] {
+                let mut part = || vec![random.u8(..); random.choice([1, MIN_PART_BYTES - 1, MIN_PART_BYTES]).unwrap()];
+                let parts = [part(), part(), part()];
+                let appended = store.append(batch, &|out| {
+                    parts.iter().try_for_each(|part| out.write_all(part))?;
+                    if fails { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
+                });
+                assert_eq!(appended.is_err(), fails);
+                if !fails {
+                    committed.extend(parts);
+                    break;
+                }
+            }
+        }
+        store.trim(4).unwrap();
+        let next = |position| store.part_after(position).unwrap();
+        let read = std::iter::successors(next(JournalPosition::default()), |(position, _)| next(*position));
+        assert!(read.map(|(_, bytes)| bytes).eq(committed.drain(4 * 3..)));
+        store.trim(12).unwrap();
+        assert_eq!(std::fs::read_dir(folder.path().join("journal")).unwrap().count(), 0);
+    }
 
     #[test]
     fn every_commit_is_synced() {

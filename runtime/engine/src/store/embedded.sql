@@ -6,7 +6,9 @@ CREATE TABLE IF NOT EXISTS node (
 );
 CREATE TABLE IF NOT EXISTS journal (
   position INTEGER PRIMARY KEY, -- batch << 20 | part
-  bytes BLOB NOT NULL
+  bytes BLOB, -- NULL if the part is in its batch's file
+  file_offset INTEGER,
+  file_length INTEGER
 );
 CREATE TABLE IF NOT EXISTS objects (
   namespace INTEGER NOT NULL,

@@ -5,6 +5,7 @@
 //! committed or not.
 
 mod embedded;
+mod part_files;
 
 use std::io::{self, Write};
 use std::sync::Arc;
