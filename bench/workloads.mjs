@@ -38,5 +38,5 @@ export const workloads = [
   ...bySize("Value written", ["1 KB", "100 KB", "1 MB"], (bytes) => ({ path: `/store?objects=10&bytes=${bytes}` })),
   ...bySize("Value read", ["1 KB", "100 KB", "1 MB"], (bytes) => ({ path: `/load?objects=10&bytes=${bytes}` })),
   ...bySize("RPC with bytes", ["100 KB", "10 MB"], (bytes) => ({ path: `/rpc-bytes?bytes=${bytes}` })),
-  ...bySize("RPC with records", ["1 KB", "100 KB", "10 MB"], (bytes) => ({ path: `/rpc-records?bytes=${bytes}` })),
+  ...bySize("RPC with records", ["1 KB", "100 KB", "1 MB"], (bytes) => ({ path: `/rpc-records?bytes=${bytes}` })),
 ];

@@ -1,22 +1,14 @@
 // A context is one Worker request or one object instance. Its ports and timers end with it.
 import { currentFrame, type Frame } from "./frame.ts";
-import { conceal, privateMap } from "./guard.ts";
+import { conceal } from "./guard.ts";
 import { declareOps } from "./ops.ts";
+import { type Waiter, WaiterList } from "./waiters.ts";
+
+export { findWaiter, type Waiter } from "./waiters.ts";
 
 const ops = declareOps<{ op_context_end(context: number): void }>();
 
-/** Something of a context's that the scheduler will call back, by its handle: a port or a timer. */
-export interface Waiter {
-  /** The frame to call back in. */
-  readonly frame: Frame;
-}
-
-const waiters = privateMap<number, Waiter>();
 const { preventExtensions } = Object;
-
-export function findWaiter(handle: number): Waiter | undefined {
-  return waiters.get(handle);
-}
 
 export class Context {
   /** The frame that the context's handlers start in. */
@@ -25,7 +17,7 @@ export class Context {
   ended = false;
   readonly #id: number;
   #holds = 0;
-  #waiting: Set<number> | undefined;
+  readonly #waiters = new WaiterList();
   #cleanups: Set<() => void> | undefined;
 
   constructor(
@@ -43,9 +35,7 @@ export class Context {
   }
 
   static addWaiter(context: Context, handle: number, waiter: Waiter): void {
-    if (context.ended) return;
-    (context.#waiting ??= new Set()).add(handle);
-    waiters.set(handle, waiter);
+    if (!context.ended) context.#waiters.add(handle, waiter);
   }
 
   get id(): number {
@@ -69,7 +59,7 @@ export class Context {
   }
 
   removeWaiter(handle: number): void {
-    if (this.#waiting?.delete(handle)) waiters.delete(handle);
+    this.#waiters.remove(handle);
   }
 
   /** Runs `cleanup` when the context ends, unless the returned function is called first. */
@@ -81,9 +71,9 @@ export class Context {
   /** Drops what JavaScript holds of a context that the scheduler has ended. */
   forget(): void {
     this.ended = true;
-    if (this.#waiting) for (const handle of this.#waiting) waiters.delete(handle);
+    this.#waiters.clear();
     const cleanups = this.#cleanups;
-    this.#waiting = this.#cleanups = undefined;
+    this.#cleanups = undefined;
     if (cleanups) for (const cleanup of cleanups) cleanup();
   }
 

@@ -61,6 +61,7 @@ pub struct Session {
 
 impl Session {
     pub(super) fn open(image: Image, interrupt: Arc<AtomicBool>) -> Result<Box<Self>> {
+        let is_new = image.is_empty();
         let mut session = Box::new(Self {
             own: OwnStatements::default(),
             scripts: ScriptCache::default(),
@@ -76,6 +77,9 @@ impl Session {
             damaged: false,
         });
         session.configure()?;
+        if is_new {
+            return Ok(session);
+        }
         let connection = session.database.connection();
         session.facts.has_kv_table = connection.table_exists(Some(c"main"), c"_cf_KV")?;
         session.facts.has_metadata_table = connection.table_exists(Some(c"main"), c"_cf_METADATA")?;

@@ -26,6 +26,10 @@ impl Image {
         Self::new(Base::default(), Vec::new(), std::env::temp_dir().into())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.overlay.lock().pages() == 0
+    }
+
     pub fn handle(&self) -> ImageHandle {
         ImageHandle(Arc::downgrade(&self.overlay))
     }

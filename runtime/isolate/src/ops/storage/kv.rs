@@ -4,7 +4,7 @@ use deno_core::{OpState, op2};
 use deno_error::JsErrorBox;
 use solid_storage::KeyRange;
 
-use super::values::{Bytes, append, array_buffer, elements, string, to_bytes};
+use super::values::{append, array_buffer, elements, string, to_bytes};
 use super::with_session;
 
 /// A buffer of js-api's that values are copied into one after another, which saves making a buffer for each.
@@ -64,7 +64,7 @@ pub fn op_kv_put_all(
     context: u32,
     entries: v8::Local<v8::Array>,
 ) -> Result<(), JsErrorBox> {
-    let mut bytes = Bytes::new();
+    let mut bytes = Vec::new();
     let spans: Vec<_> = elements(scope, entries).map(|part| append(scope, part, &mut bytes)).collect();
     let entries = spans.as_chunks::<2>().0.iter().map(|[key, value]| (&bytes[key.clone()], &bytes[value.clone()]));
     with_session(state, context, |session| session.put_all(entries))

@@ -5,7 +5,7 @@ use deno_error::JsErrorBox;
 use smallvec::SmallVec;
 use solid_storage::{Progress, RowSink, Value};
 
-use super::values::{Bytes, append, array_buffer, elements, string, to_bytes};
+use super::values::{append, array_buffer, elements, string, to_bytes};
 use super::with_session;
 
 /// A long result comes in batches, between which V8 can collect garbage or enforce a limit.
@@ -30,7 +30,7 @@ pub fn op_sql_exec<'s>(
     bindings: v8::Local<v8::Array>,
     #[buffer] status: &mut [f64],
 ) -> Result<v8::Local<'s, v8::Value>, JsErrorBox> {
-    let (query, mut bytes) = (to_bytes(scope, query), Bytes::new());
+    let (query, mut bytes) = (to_bytes(scope, query), Vec::new());
     let copied: SmallVec<[_; 8]> =
         elements(scope, bindings).map(|value| (value, append(scope, value, &mut bytes))).collect();
     let bindings: SmallVec<[_; 8]> = (copied.into_iter())

@@ -2,14 +2,9 @@
 
 use std::ops::Range;
 
-use smallvec::SmallVec;
-
-/// Most keys, queries and parameters fit without an allocation.
-pub type Bytes = SmallVec<[u8; 256]>;
-
 /// Appends a string's UTF-8 or a view's bytes, and says where they are.
 /// As in workerd, a lone surrogate is encoded like any other code point.
-pub fn append(scope: &v8::PinScope, value: v8::Local<v8::Value>, bytes: &mut Bytes) -> Range<usize> {
+pub fn append(scope: &v8::PinScope, value: v8::Local<v8::Value>, bytes: &mut Vec<u8>) -> Range<usize> {
     let start = bytes.len();
     if let Ok(text) = value.try_cast::<v8::String>() {
         bytes.resize(start + text.utf8_length(scope), 0);
@@ -21,8 +16,8 @@ pub fn append(scope: &v8::PinScope, value: v8::Local<v8::Value>, bytes: &mut Byt
     start..bytes.len()
 }
 
-pub fn to_bytes(scope: &v8::PinScope, value: v8::Local<v8::Value>) -> Bytes {
-    let mut bytes = Bytes::new();
+pub fn to_bytes(scope: &v8::PinScope, value: v8::Local<v8::Value>) -> Vec<u8> {
+    let mut bytes = Vec::new();
     append(scope, value, &mut bytes);
     bytes
 }
