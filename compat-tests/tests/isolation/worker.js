@@ -59,22 +59,21 @@ const attempts = {
     return opsAmong(reachableFrom([globalThis, self, ...seen]));
   },
 
-  async opsByStacks({ ctx, env }) {
+  async opsByStacks({ ctx }) {
     const failures = [
       () => ctx.storage.sql.exec("nonsense"),
       () => atob("*"),
       () => new TextDecoder("utf-8", { fatal: true }).decode(Uint8Array.of(255)),
       () => new URLPattern("("),
       () => new Response("not gzip").body.pipeThrough(new DecompressionStream("gzip")).getReader().read(),
-      // Text that is not text by the time that it reaches an op.
+      // An op itself throws when it is given something that is not a number.
       () => {
-        const { toLowerCase } = String.prototype;
-        String.prototype.toLowerCase = () => 7;
+        const { trunc } = Math;
+        Math.trunc = () => "soon";
         try {
-          const id = env.Locker.idFromString(ctx.id.toString());
-          return env.Locker.get(id).fetch("http://object/");
+          setTimeout(() => {}, 1);
         } finally {
-          String.prototype.toLowerCase = toLowerCase;
+          Math.trunc = trunc;
         }
       },
     ];
