@@ -4,6 +4,7 @@
 //! anything in the project. Both block, so call them off any async thread.
 
 mod bundle;
+mod bundle_file;
 mod config;
 mod diagnostics;
 mod esbuild;
@@ -12,7 +13,8 @@ mod manifest;
 mod source_mapper;
 
 pub use bundle::{Bundle, BundleFailure, Module, ModuleKind, Watch, bundle};
-pub use config::{BuildSettings, LoadOptions, Project, load};
+pub use bundle_file::{read_bundle_file, write_bundle_file};
+pub use config::{BuildSettings, LoadOptions, Project, SecretSources, load};
 pub use diagnostics::{Diagnostic, Diagnostics};
 pub use manifest::{Binding, BindingKind, Class, ClassChange, DevSettings, Limits, Manifest, Migration};
 pub use source_mapper::SourceMapper;

@@ -9,18 +9,23 @@ use serde::{Deserialize, Serialize};
 pub struct Manifest {
     /// The `<worker>` of the `<worker>-<class>` key from which `wrangler dev` derives object ids.
     pub name: String,
+    #[serde(skip)]
     pub config_path: PathBuf,
     /// The folder of the configuration file.
+    #[serde(skip)]
     pub root: PathBuf,
     /// `YYYY-MM-DD`.
     pub compatibility_date: String,
     pub compatibility_flags: Vec<String>,
     /// The properties of `env`. Names are unique.
     pub bindings: Vec<Binding>,
+    /// The names in `secrets.required`.
+    pub required_secrets: Vec<String>,
     /// Every live Durable Object class of this Worker, bound or not.
     pub classes: Vec<Class>,
     /// How the classes came to be, oldest first.
     pub class_history: Vec<Migration>,
+    #[serde(skip)]
     pub dev: DevSettings,
     pub limits: Limits,
 }

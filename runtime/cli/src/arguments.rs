@@ -19,15 +19,15 @@ pub struct RunArguments {
     /// Read secrets from these files
     #[arg(long, value_name = "FILE", num_args = 1..)]
     env_file: Vec<PathBuf>,
-    /// The address to listen on [default: localhost]
+    /// The address to listen on [default: localhost, or under `dev` dev.ip]
     #[arg(long, value_name = "HOST", overrides_with = "ip")]
     pub ip: Option<String>,
-    /// The port to listen on, or 0 for any [default: 8787]
+    /// The port to listen on, or 0 for any [default: 8787, or under `dev` dev.port]
     #[arg(long, overrides_with = "port")]
     pub port: Option<u16>,
     /// The state folder [default: .solid-workerd beside the configuration]
     #[arg(long, value_name = "DIR", overrides_with = "persist_to")]
-    persist_to: Option<PathBuf>,
+    pub persist_to: Option<PathBuf>,
     /// Set text variables
     #[arg(long, value_name = "KEY:VALUE", num_args = 1.., value_parser = pair)]
     var: Vec<Pair>,
@@ -36,8 +36,8 @@ pub struct RunArguments {
 /// Which project, and how it is built.
 #[derive(clap::Args)]
 pub struct ProjectArguments {
-    /// The Worker's entry point, in place of `main`
-    script: Option<PathBuf>,
+    /// The Worker's entry point, in place of `main`. `serve` also takes a .bundle file
+    pub script: Option<PathBuf>,
     /// The configuration file [default: the nearest wrangler.json, .jsonc or .toml]
     #[arg(short, long, value_name = "FILE")]
     config: Option<PathBuf>,

@@ -1,29 +1,27 @@
 //! From a loaded project to what an isolate runs.
 
-use solid_engine::durability::{Class, Durability, DurabilityError, Migration, Step};
+use solid_engine::durability::{self, Class, Migration, Step};
 use solid_isolate::{Code, Module, ModuleKind, Namespace};
 use wrangler_compat::{ClassChange, Manifest};
 
-/// Also brings the state folder's list of classes up to date with the manifest's migrations.
-pub fn prepare(
-    manifest: &Manifest,
-    bundle: &wrangler_compat::Bundle,
-    durability: &Durability,
-) -> Result<Code, DurabilityError> {
-    let classes: Vec<_> =
-        manifest.classes.iter().map(|class| Class { name: class.name.clone(), sqlite: class.sqlite }).collect();
-    let history: Vec<_> = manifest.class_history.iter().map(migration).collect();
-    let namespaces = durability.namespaces(&manifest.name, &classes, &history)?.into_iter();
-    Ok(Code {
+/// The classes and their history, as the state folder takes them.
+pub fn declarations(manifest: &Manifest) -> (Vec<Class>, Vec<Migration>) {
+    let classes = manifest.classes.iter().map(|class| Class { name: class.name.clone(), sqlite: class.sqlite });
+    (classes.collect(), manifest.class_history.iter().map(migration).collect())
+}
+
+pub fn prepare(manifest: &Manifest, bundle: &wrangler_compat::Bundle, namespaces: Vec<durability::Namespace>) -> Code {
+    Code {
         main: bundle.main.clone(),
         modules: bundle.modules.iter().map(|source| (source.name.clone(), module(source))).collect(),
         compatibility_date: manifest.compatibility_date.clone(),
         compatibility_flags: manifest.compatibility_flags.clone(),
         bindings: serde_json::to_value(&manifest.bindings).expect("bindings are plain JSON"),
         namespaces: namespaces
+            .into_iter()
             .map(|it| Namespace { id: it.id.0, class_name: it.class, sqlite: it.sqlite, unique_key: it.unique_key })
             .collect(),
-    })
+    }
 }
 
 fn migration(migration: &wrangler_compat::Migration) -> Migration {

@@ -1,12 +1,12 @@
 //! Starts the threads that run a Worker. Each has a scheduler, an isolate and its share of the connections.
 
 use std::net::TcpListener;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Barrier, mpsc};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
-use solid_engine::shard::{Node, Scheduler};
+use parking_lot::{Mutex, MutexGuard};
+use solid_engine::shard::{Node, Scheduler, Work};
 use solid_isolate::{Code, Isolate, StartError};
 use solid_protocol::NamespaceId;
 use solid_server::{Acceptor, Arrivals, Network, ServeOptions};
@@ -14,17 +14,33 @@ use tokio::sync::{mpsc as async_mpsc, oneshot, watch};
 
 /// Well above V8's own limit of about 1 MB, so that deep recursion is a `RangeError` and never a crash.
 const STACK_BYTES: usize = 16 * 1024 * 1024;
-/// How long `waitUntil` work and alarm handlers may go on after the last connection has closed.
-const QUIET_GRACE: Duration = Duration::from_secs(1);
+/// How long a stop waits for objects' timers and streams, which may never end.
+const BACKGROUND_GRACE: Duration = Duration::from_secs(5);
+/// What is left for `waitUntil` and close handlers when connections have used up the grace.
+const LAST_GRACE: Duration = Duration::from_secs(1);
+const WORK_CHECK_INTERVAL: Duration = Duration::from_millis(5);
+
+/// How objects in memory get new code.
+#[derive(Clone, Copy)]
+pub enum Switch {
+    AtOnce,
+    Gradually,
+}
+
+/// Threads switch together, so that none calls a class that another does not have yet.
+type Approval = (Switch, Arc<Barrier>);
 
 enum Order {
     /// Evaluate the code, report, and switch to it if `approved` then says so.
     Deploy {
         code: Arc<Code>,
         loaded: mpsc::Sender<Result<(), StartError>>,
-        approved: oneshot::Receiver<()>,
+        approved: oneshot::Receiver<Approval>,
     },
     Listen(Arrivals, ServeOptions),
+    /// Begin nothing new, and wait for the connections to end.
+    Drain,
+    Report(mpsc::Sender<Work>),
     Stop,
 }
 
@@ -32,6 +48,20 @@ pub struct Host {
     orders: Vec<async_mpsc::UnboundedSender<Order>>,
     threads: Mutex<Vec<JoinHandle<()>>>,
     stopping: watch::Sender<bool>,
+}
+
+/// Code that has started on every thread. Dropping it changes nothing.
+pub struct Loaded<'host> {
+    approvals: Vec<oneshot::Sender<Approval>>,
+    /// Keeps a stop from ending only some of the threads that are to meet.
+    _threads: MutexGuard<'host, Vec<JoinHandle<()>>>,
+}
+
+impl Loaded<'_> {
+    pub fn switch(self, how: Switch) {
+        let meeting = Arc::new(Barrier::new(self.approvals.len()));
+        self.approvals.into_iter().for_each(|approval| _ = approval.send((how, meeting.clone())));
+    }
 }
 
 impl Host {
@@ -53,8 +83,8 @@ impl Host {
         Ok(Self { orders, threads: Mutex::new(threads), stopping })
     }
 
-    /// Switches every thread to `code`, or none if it fails to start.
-    pub fn deploy(&self, code: Code) -> Result<(), StartError> {
+    pub fn load(&self, code: Code) -> Result<Loaded<'_>, StartError> {
+        let threads = self.threads.lock();
         let (code, (loaded, reports)) = (Arc::new(code), mpsc::channel());
         let order = |orders: &async_mpsc::UnboundedSender<Order>| {
             let (approval, approved) = oneshot::channel();
@@ -64,8 +94,7 @@ impl Host {
         let approvals: Vec<_> = self.orders.iter().map(order).collect();
         drop(loaded);
         reports.iter().take(approvals.len()).collect::<Result<(), _>>()?;
-        approvals.into_iter().for_each(|approval| _ = approval.send(()));
-        Ok(())
+        Ok(Loaded { approvals, _threads: threads })
     }
 
     pub fn listen(&self, listeners: Vec<TcpListener>, options: &ServeOptions) -> std::io::Result<()> {
@@ -80,11 +109,35 @@ impl Host {
         std::thread::Builder::new().name("accept".into()).spawn(move || runtime.block_on(accepting)).map(drop)
     }
 
-    /// Lets requests under way finish. Afterwards every commit has been submitted.
-    pub fn stop(&self) {
+    /// Gives work under way `grace` to finish. Afterwards every commit has been submitted.
+    pub fn stop(&self, grace: Duration) {
+        let asked = Instant::now();
         self.stopping.send_replace(true);
+        let mut threads = self.threads.lock();
+        self.orders.iter().for_each(|orders| _ = orders.send(Order::Drain));
+        // No thread ends before all are done, since any may have an object that another needs.
+        let mut earlier = self.work();
+        let drained = Instant::now();
+        let deadline = (asked + grace).max(drained + LAST_GRACE);
+        while Instant::now() < deadline {
+            std::thread::sleep(WORK_CHECK_INTERVAL);
+            // One look could miss a call on its way between two threads.
+            let now = self.work();
+            match now.max(std::mem::replace(&mut earlier, now)) {
+                Work::None => break,
+                Work::Background if drained.elapsed() >= BACKGROUND_GRACE => break,
+                _ => {}
+            }
+        }
         self.orders.iter().for_each(|orders| _ = orders.send(Order::Stop));
-        self.threads.lock().drain(..).for_each(|thread| _ = thread.join());
+        threads.drain(..).for_each(|thread| _ = thread.join());
+    }
+
+    fn work(&self) -> Work {
+        let (report, reports) = mpsc::channel();
+        self.orders.iter().for_each(|orders| _ = orders.send(Order::Report(report.clone())));
+        drop(report);
+        reports.iter().max().unwrap_or(Work::None)
     }
 
     pub fn is_stopping(&self) -> bool {
@@ -106,8 +159,13 @@ async fn run_thread(node: Arc<Node>, index: usize, mut orders: async_mpsc::Unbou
                 let isolate = spare.take().unwrap_or_else(|| Isolate::new(scheduler.shard()));
                 let isolate = isolate.and_then(|isolate| isolate.load(code.clone()));
                 _ = loaded.send(isolate.as_ref().map(drop).map_err(Clone::clone));
-                if let (Ok(isolate), Ok(())) = (isolate, approved.await) {
-                    scheduler.install(Box::new(isolate), code.namespaces.iter().map(|class| NamespaceId(class.id)));
+                if let (Ok(isolate), Ok((how, meeting))) = (isolate, approved.await) {
+                    let namespaces = code.namespaces.iter().map(|class| NamespaceId(class.id));
+                    meeting.wait();
+                    match how {
+                        Switch::AtOnce => scheduler.install(Box::new(isolate), namespaces),
+                        Switch::Gradually => scheduler.install_gradually(Box::new(isolate), namespaces),
+                    }
                 }
             }
             Order::Listen(arrivals, options) => {
@@ -115,14 +173,14 @@ async fn run_thread(node: Arc<Node>, index: usize, mut orders: async_mpsc::Unbou
                 let deliver = move |request| node.call_worker(index, request);
                 servers.push(tokio::task::spawn_local(solid_server::serve(arrivals, options, deliver)));
             }
+            Order::Drain => {
+                scheduler.start_no_more_alarms();
+                for server in servers.drain(..) {
+                    _ = server.await;
+                }
+            }
+            Order::Report(report) => _ = report.send(scheduler.work()),
             Order::Stop => break,
         }
-    }
-    for server in servers {
-        _ = server.await;
-    }
-    let deadline = Instant::now() + QUIET_GRACE;
-    while !scheduler.is_quiet() && Instant::now() < deadline {
-        tokio::time::sleep(Duration::from_millis(5)).await;
     }
 }

@@ -1,6 +1,7 @@
 //! The `solid-workerd` binary: arguments, output and wiring.
 
 mod arguments;
+mod build;
 mod code;
 mod dev;
 mod host;
@@ -27,8 +28,10 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 enum Command {
     /// Run the Wrangler project in this folder, and reload it on each save
     Dev(arguments::RunArguments),
-    /// Run the Wrangler project in this folder in production
+    /// Run the Wrangler project in this folder, or a bundle, in production
     Serve(serve::Arguments),
+    /// Write the Wrangler project in this folder as one file, for `serve`
+    Build(build::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -52,5 +55,6 @@ fn run() -> Result<(), Problem> {
     match Command::parse_from(arguments) {
         Command::Dev(arguments) => dev::run(arguments),
         Command::Serve(arguments) => serve::run(arguments),
+        Command::Build(arguments) => build::run(arguments),
     }
 }

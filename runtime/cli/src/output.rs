@@ -8,6 +8,7 @@ use anstyle::{AnsiColor, Style};
 use parking_lot::RwLock;
 use tracing::field::{Field, Visit};
 use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::Registry;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use tracing_subscriber::util::SubscriberInitExt;
@@ -45,6 +46,10 @@ impl Sources {
 }
 
 pub fn start(level: LogLevel, sources: Sources) {
+    subscribe(level, Terminal { sources });
+}
+
+pub fn subscribe(level: LogLevel, layer: impl Layer<Registry> + Send + Sync) {
     // Wrangler shows `console.debug` whenever it shows `console.log`.
     let (ours, worker) = match level {
         LogLevel::Debug => (LevelFilter::DEBUG, LevelFilter::DEBUG),
@@ -54,7 +59,7 @@ pub fn start(level: LogLevel, sources: Sources) {
         LogLevel::None => (LevelFilter::OFF, LevelFilter::OFF),
     };
     let filter = Targets::new().with_default(ours).with_target("worker", worker);
-    tracing_subscriber::registry().with(Terminal { sources }).with(filter).init();
+    tracing_subscriber::registry().with(layer).with(filter).init();
 }
 
 pub fn show_warnings(warnings: &Diagnostics) {
@@ -125,7 +130,7 @@ impl<S: Subscriber> Layer<S> for Terminal {
     }
 }
 
-fn fields<V: Visit + Default>(event: &Event<'_>) -> V {
+pub fn fields<V: Visit + Default>(event: &Event<'_>) -> V {
     let mut visitor = V::default();
     event.record(&mut visitor);
     visitor

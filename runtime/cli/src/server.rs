@@ -9,7 +9,8 @@ use solid_engine::shard::Node;
 use solid_server::ServeOptions;
 use wrangler_compat::{Bundle, Manifest, SourceMapper};
 
-use crate::host::Host;
+use crate::code;
+use crate::host::{Host, Switch};
 use crate::listen::Listeners;
 use crate::output::{BOLD, Problem, Sources};
 
@@ -35,15 +36,21 @@ impl Server {
         })
     }
 
-    /// Code that fails to start replaces nothing.
-    pub fn deploy(&self, manifest: &Manifest, bundle: &Bundle) -> Result<(), Problem> {
-        let code = crate::code::prepare(manifest, bundle, &self.durability).map_err(Problem::new)?;
-        let last_good = self.sources.replace(Arc::new(SourceMapper::new(bundle)));
-        self.host.deploy(code).map_err(|error| {
-            let trace = self.sources.rewrite(&error.to_string());
-            self.sources.replace(last_good);
-            Problem::new(format!("The Worker failed to start. {trace}"))
-        })
+    /// Code that fails to start replaces nothing, and its migrations are not applied.
+    pub fn deploy(&self, manifest: &Manifest, bundle: &Bundle, switch: Switch) -> Result<(), Problem> {
+        let (classes, history) = code::declarations(manifest);
+        let namespaces = self.durability.plan_namespaces(&manifest.name, &classes, &history).map_err(Problem::new)?;
+        let mapper = Arc::new(SourceMapper::new(bundle));
+        let last_good = self.sources.replace(mapper.clone());
+        let loaded = self.host.load(code::prepare(manifest, bundle, namespaces));
+        self.sources.replace(last_good);
+        let loaded = loaded.map_err(|error| {
+            Problem::new(format!("The Worker failed to start. {}", mapper.rewrite(&error.to_string())))
+        })?;
+        self.durability.namespaces(&manifest.name, &classes, &history).map_err(Problem::new)?;
+        self.sources.replace(mapper);
+        loaded.switch(switch);
+        Ok(())
     }
 
     pub fn listen(&self, listeners: Listeners, options: ServeOptions) -> Result<(), Problem> {

@@ -9,10 +9,11 @@ use tokio::signal::unix::{SignalKind, signal};
 use crate::output::Problem;
 use crate::server::Server;
 
-/// How long requests under way may go on after the signal.
-pub const REQUEST_GRACE: Duration = Duration::from_secs(2);
-/// Past this, a thread is taken to be in code that never yields.
-const THREAD_GRACE: Duration = Duration::from_secs(6);
+/// This long after the grace, a thread is taken to be in code that never yields.
+const THREAD_GRACE: Duration = Duration::from_secs(4);
+const LEASE_CHECK_INTERVAL: Duration = Duration::from_millis(250);
+/// Lets the callers of objects hear of their failure.
+const LOST_LEASE_PAUSE: Duration = Duration::from_millis(250);
 /// Signals this close together are one: launchers such as npm pass on a Ctrl-C that the terminal also sends us.
 const ECHO_TIME: Duration = Duration::from_millis(50);
 const INTERRUPTED_EXIT_CODE: i32 = 130;
@@ -27,15 +28,20 @@ pub fn exit_on_panic() {
     }));
 }
 
-/// Receives the first SIGINT, SIGTERM or SIGHUP. The second one ends the process.
-pub fn catch_signals() -> io::Result<mpsc::Receiver<()>> {
+/// Receives the first SIGINT or SIGTERM. The second one ends the process. SIGHUP is one more of them, unless there is
+/// `on_hangup` to tell.
+pub fn catch_signals(on_hangup: Option<mpsc::SyncSender<()>>) -> io::Result<mpsc::Receiver<()>> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
     let _entered = runtime.enter();
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
     let mut hangup = signal(SignalKind::hangup())?;
     let mut next = async move || {
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, _ = hangup.recv() => {} }
+        loop {
+            tokio::select! { _ = interrupt.recv() => return, _ = terminate.recv() => return, _ = hangup.recv() => {} }
+            let Some(on_hangup) = &on_hangup else { return };
+            _ = on_hangup.try_send(());
+        }
     };
     let (first, received) = mpsc::channel();
     thread::Builder::new().name("signals".into()).spawn(move || {
@@ -50,16 +56,25 @@ pub fn catch_signals() -> io::Result<mpsc::Receiver<()>> {
     Ok(received)
 }
 
-/// Lets requests under way finish, then brings each object's file up to date.
-pub fn stop_cleanly(server: Arc<Server>) -> Result<(), Problem> {
+/// Waits for the signal, gives work under way `grace` to finish, then brings each object's file up to date. Fails
+/// instead if the process can no longer answer for its objects, so that whatever runs it starts another.
+pub fn stop_when_asked(server: Arc<Server>, signal: &mpsc::Receiver<()>, grace: Duration) -> Result<(), Problem> {
+    while signal.recv_timeout(LEASE_CHECK_INTERVAL) == Err(mpsc::RecvTimeoutError::Timeout) {
+        if !server.durability.lease_is_live() {
+            thread::sleep(LOST_LEASE_PAUSE);
+            return Err(Problem::new(
+                "Stopping, because the state folder can no longer be relied on. A restart recovers every acknowledged write.",
+            ));
+        }
+    }
     tracing::info!("Stopping. Press Ctrl-C again to stop at once.");
     let (stopped, has_stopped) = mpsc::channel();
     let durability = server.durability.clone();
     thread::spawn(move || {
-        server.host.stop();
+        server.host.stop(grace);
         _ = stopped.send(());
     });
-    if has_stopped.recv_timeout(THREAD_GRACE).is_err() {
+    if has_stopped.recv_timeout(grace + THREAD_GRACE).is_err() {
         tracing::warn!("The Worker's code is still running, so its turn is abandoned.");
     }
     durability.shutdown().map_err(Problem::new)

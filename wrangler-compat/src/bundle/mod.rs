@@ -195,7 +195,6 @@ fn run_command(BuildCommand { line, cwd, variables, .. }: &BuildCommand) -> io::
         .args(["-c", line])
         .current_dir(cwd)
         .envs(variables)
-        .env("WRANGLER_COMMAND", "dev")
         .stdin(Stdio::null())
         .stdout(io::stderr())
         .status()

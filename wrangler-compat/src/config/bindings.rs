@@ -87,7 +87,7 @@ impl Bindings {
                 None => {
                     field
                         .warn(format!("The required secret {name} is not set"))
-                        .with_help("In development, set it in .dev.vars or .env. Otherwise set it in the environment.");
+                        .with_help("Set it in .dev.vars or .env.");
                 }
             }
         }

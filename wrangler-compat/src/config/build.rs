@@ -11,7 +11,7 @@ use crate::{ModuleKind, diagnostics::Source, files};
 /// How [`crate::bundle`] builds a project. Paths are absolute.
 #[derive(Clone, Debug)]
 pub struct BuildSettings {
-    /// What replaces `process.env.NODE_ENV`: the variable of that name, or else "development".
+    /// What replaces `process.env.NODE_ENV`: "production", or in development the variable of that name if it is set.
     pub node_env: String,
     pub(crate) main: PathBuf,
     pub(crate) main_place: (Source, Range<usize>),
@@ -39,7 +39,7 @@ pub struct BuildCommand {
     pub line: String,
     pub cwd: PathBuf,
     pub watched: Vec<PathBuf>,
-    /// What `.env` adds to the process's own variables.
+    /// What Wrangler and `.env` add to the process's own variables.
     pub variables: Variables,
 }
 
@@ -60,7 +60,13 @@ const DEFAULT_RULES: [(ModuleKind, &[&str]); 3] = [
 
 impl BuildSettings {
     /// `variables` are the ones that steer Wrangler itself.
-    pub(super) fn read(environment: &Environment, root: &Path, cwd: &Path, variables: &Variables) -> Option<Self> {
+    pub(super) fn read(
+        environment: &Environment,
+        root: &Path,
+        cwd: &Path,
+        variables: &Variables,
+        development: bool,
+    ) -> Option<Self> {
         let path = |key| environment.string(key).filter(|path| !path.is_empty()).map(|path| files::resolve(root, path));
         let strings = |key| {
             let entries = environment.entries(key).into_iter();
@@ -70,6 +76,10 @@ impl BuildSettings {
 
         let (define, alias, rules) = (strings("define"), strings("alias"), read_rules(environment));
         let command = environment.get("build").and_then(|field| read_command(&field, root, cwd, variables));
+        let command = command.map(|mut command| {
+            command.variables.insert("WRANGLER_COMMAND".into(), if development { "dev" } else { "deploy" }.into());
+            command
+        });
         let [base_dir, tsconfig] = ["base_dir", "tsconfig"].map(path);
         let [jsx_factory, jsx_fragment] = ["jsx_factory", "jsx_fragment"].map(|key| environment.string(key));
         let [no_bundle, find_additional_modules, preserve_file_names, minify, keep_names] =
@@ -83,7 +93,11 @@ impl BuildSettings {
             main_field.error("Python Workers are not supported");
         }
         Some(Self {
-            node_env: variable("NODE_ENV").filter(|value| !value.is_empty()).unwrap_or("development".to_owned()),
+            node_env: if development {
+                variable("NODE_ENV").filter(|value| !value.is_empty()).unwrap_or("development".to_owned())
+            } else {
+                "production".to_owned()
+            },
             base_dir: base_dir.unwrap_or_else(|| main.parent().unwrap_or(root).to_owned()),
             main,
             main_place: main_field.place(),

@@ -8,6 +8,7 @@ mod dotenv;
 mod environment;
 mod field;
 mod keys;
+mod production_secrets;
 mod secrets;
 mod settings;
 
@@ -21,6 +22,7 @@ use std::{
 pub use build::BuildSettings;
 pub(crate) use build::{BuildCommand, Rule};
 use miette::NamedSource;
+pub use production_secrets::SecretSources;
 
 use self::{
     bindings::Bindings,
@@ -47,8 +49,8 @@ pub struct LoadOptions {
     pub env_files: Vec<PathBuf>,
     /// Keys set on the command line, such as `main`, which win over the file's. Paths are absolute.
     pub overrides: serde_json::Map<String, serde_json::Value>,
-    /// Whether to read `.dev.vars` and `.env`. Otherwise only `secrets.required` are set, from the process.
-    pub local_secrets: bool,
+    /// Whether to read `.dev.vars` and `.env`, and build for development. Otherwise [`SecretSources`] adds the secrets.
+    pub development: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -133,7 +135,7 @@ struct Loader<'a> {
 impl<'a> Loader<'a> {
     fn new(options: &'a LoadOptions, cwd: &'a Path, config_path: &'a Path, report: &'a Report) -> Self {
         let mut variables = process_variables();
-        if options.local_secrets {
+        if options.development {
             // Faults in these files are reported if they are read as secrets.
             let files = SecretFiles { folder: cwd, environment: options.env.as_deref(), named: &options.env_files };
             variables.extend(files.read_dotenv(process_variables(), &mut Diagnostics::default()));
@@ -151,10 +153,10 @@ impl<'a> Loader<'a> {
         let name = environment.worker_name();
         let compatibility_date = settings::compatibility_date(&environment);
         let compatibility_flags = settings::compatibility_flags(&environment);
-        let build = BuildSettings::read(&environment, self.root, self.cwd, &self.variables);
+        let build = BuildSettings::read(&environment, self.root, self.cwd, &self.variables, self.options.development);
         let mut classes = Classes::read(&environment);
         let mut bindings = Bindings::read(&environment, &name, &mut classes);
-        self.add_secrets(&environment, &mut bindings);
+        let required_secrets = self.add_secrets(&environment, &mut bindings);
         settings::report_unsupported(&environment);
 
         let (classes, class_history) = classes.finish();
@@ -165,13 +167,14 @@ impl<'a> Loader<'a> {
             compatibility_date,
             compatibility_flags,
             bindings: bindings.finish(&self.options.vars),
+            required_secrets,
             classes,
             class_history,
             dev: settings::dev(&environment),
             limits: settings::limits(&environment),
         };
         let mut watch = vec![self.config_path.to_owned()];
-        if self.options.local_secrets {
+        if self.options.development {
             watch.extend(self.secret_files().paths());
         }
         Some(Project { manifest, build: build?, warnings: Diagnostics::default(), watch })
@@ -182,19 +185,17 @@ impl<'a> Loader<'a> {
         SecretFiles { folder: self.root, environment: self.options.env.as_deref(), named: &self.options.env_files }
     }
 
-    fn add_secrets(&self, environment: &Environment, bindings: &mut Bindings) {
+    /// Returns the names of the required ones.
+    fn add_secrets(&self, environment: &Environment, bindings: &mut Bindings) -> Vec<String> {
         let section = environment.get("secrets").and_then(|field| field.table_of(&["required"]));
         let required: Option<Vec<_>> = section.map(|section| {
             let named = section.list("required").into_iter().filter_map(|field| Some((field.name()?, field)));
             named.filter(|(name, _)| !self.options.vars.iter().any(|(given, _)| given == name)).collect()
         });
-        let secrets = if self.options.local_secrets {
-            self.local_secrets(required.is_some())
-        } else {
-            let names = required.iter().flatten().map(|(name, _)| *name);
-            names.filter_map(|name| Some((name.to_owned(), self.variables.get(name)?.clone()))).collect()
-        };
-        bindings.add_secrets(secrets, required.as_deref());
+        if self.options.development {
+            bindings.add_secrets(self.local_secrets(required.is_some()), required.as_deref());
+        }
+        required.into_iter().flatten().map(|(name, _)| name.to_owned()).collect()
     }
 
     fn local_secrets(&self, has_secrets_section: bool) -> Variables {

@@ -51,7 +51,20 @@ impl SecretFiles<'_> {
     pub fn read_dotenv(&self, inherited: Variables, diagnostics: &mut Diagnostics) -> Variables {
         // Other tools own `.env` files too, so one that cannot be read does not stop the Worker.
         let files = self.dotenv_names().filter_map(|name| self.read(&name, Diagnostic::warning, diagnostics));
-        dotenv::expand(files.flatten().collect(), inherited).unwrap_or_else(|name| {
+        Self::expand(files.flatten().collect(), inherited, diagnostics)
+    }
+
+    /// The `named` files alone, each of which must be readable.
+    pub fn read_named(&self, diagnostics: &mut Diagnostics) -> Variables {
+        let mut assigned = Variables::new();
+        for name in self.named.iter().map(|path| path.display().to_string()) {
+            assigned.extend(self.read_present(&name, Diagnostic::error, diagnostics).unwrap_or_default());
+        }
+        Self::expand(assigned, Variables::new(), diagnostics)
+    }
+
+    fn expand(assigned: Variables, inherited: Variables, diagnostics: &mut Diagnostics) -> Variables {
+        dotenv::expand(assigned, inherited).unwrap_or_else(|name| {
             let cause = format!("The $ references in the .env variable {name} form a cycle or expand too far");
             diagnostics.push(Diagnostic::error(cause)).with_help("Write \\$ for a dollar sign.");
             Variables::new()
@@ -65,8 +78,17 @@ impl SecretFiles<'_> {
         diagnostics: &mut Diagnostics,
     ) -> Option<Variables> {
         // A folder named `.env` is a Python virtual environment.
-        let path = Some(self.folder.join(name)).filter(|path| path.exists() && !path.is_dir())?;
-        let text = files::read_text(&path)
+        let path = self.folder.join(name);
+        if path.exists() && !path.is_dir() { self.read_present(name, unreadable, diagnostics) } else { None }
+    }
+
+    fn read_present(
+        &self,
+        name: &str,
+        unreadable: fn(String) -> Diagnostic,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<Variables> {
+        let text = files::read_text(&self.folder.join(name))
             .inspect_err(|cause| _ = diagnostics.push(unreadable(format!("Cannot read {name}: {cause}"))))
             .ok()?;
         let (variables, ignored_lines) = dotenv::parse(&text);

@@ -43,7 +43,7 @@ impl Folder {
     }
 
     fn options(&self) -> LoadOptions {
-        LoadOptions { cwd: self.path(""), local_secrets: true, ..LoadOptions::default() }
+        LoadOptions { cwd: self.path(""), development: true, ..LoadOptions::default() }
     }
 
     fn load(&self) -> Project {

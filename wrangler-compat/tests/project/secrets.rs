@@ -57,7 +57,7 @@ fn secrets_replace_vars_and_the_command_line_replaces_both() {
     assert_eq!(vars(&manifest), json!({ "A": 1, "B": "2", "C": "3" }));
     assert_eq!(manifest.bindings[1].kind, BindingKind::Var { value: "2".into(), secret: true });
 
-    let deployed = load(&LoadOptions { local_secrets: false, ..options }).unwrap().manifest;
+    let deployed = load(&LoadOptions { development: false, ..options }).unwrap().manifest;
     assert_eq!(vars(&deployed), json!({ "A": 1, "B": 1, "C": "3" }));
 }
 
@@ -70,7 +70,10 @@ fn a_secrets_section_takes_only_what_it_lists_from_files_and_the_process() {
     assert_eq!(vars(&project.manifest), json!({ "TOKEN": "t", "PATH": path }));
     assert_has(project.warnings, "The required secret NEVER_SET is not set");
 
-    let deployed = load(&LoadOptions { local_secrets: false, ..folder.options() }).unwrap();
+    let mut deployed = load(&LoadOptions { development: false, ..folder.options() }).unwrap();
+    assert_eq!(vars(&deployed.manifest), json!({}));
+    let mistakes = wrangler_compat::SecretSources::default().add_to(&mut deployed.manifest).unwrap_err();
+    assert_has(mistakes, "The secret TOKEN is not set");
     assert_eq!(vars(&deployed.manifest), json!({ "PATH": path }));
 }
 

@@ -6,7 +6,7 @@ mod watch;
 
 use std::sync::Arc;
 use std::thread;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use solid_server::{Edge, Limits, ServeOptions};
 use wrangler_compat::LoadOptions;
@@ -19,6 +19,7 @@ use crate::server::Server;
 use crate::stop;
 
 const THREADS: usize = 1;
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(2);
 /// Generous, since a client may be paused in a debugger.
 const LIMITS: Limits = Limits {
     connections: usize::MAX,
@@ -33,7 +34,7 @@ pub fn run(arguments: RunArguments) -> Result<(), Problem> {
     let sources = Sources::default();
     output::start(arguments.project.log_level, sources.clone());
     arguments.project.enter_cwd()?;
-    let options = LoadOptions { local_secrets: true, ..arguments.load_options()? };
+    let options = LoadOptions { development: true, ..arguments.load_options()? };
     let project = wrangler_compat::load(&options)?;
     output::show_warnings(&project.warnings);
     let state_folder = arguments.state_folder(&project.manifest.root)?;
@@ -47,7 +48,7 @@ pub fn run(arguments: RunArguments) -> Result<(), Problem> {
     let mut reloader = Reloader::new(options, server.clone(), &project, build_time);
     reloader.deploy(project.manifest, built)?;
 
-    let signals = stop::catch_signals()?;
+    let stop_signal = stop::catch_signals(None)?;
     let serving = ServeOptions {
         log_requests: tracing::enabled!(target: "request", tracing::Level::INFO),
         show_errors: true,
@@ -55,11 +56,10 @@ pub fn run(arguments: RunArguments) -> Result<(), Problem> {
         edge: Edge::Simulated,
         tls: None,
         limits: LIMITS,
-        shutdown_grace: stop::REQUEST_GRACE,
+        shutdown_grace: SHUTDOWN_GRACE,
     };
     server.listen(listeners, serving)?;
     thread::Builder::new().name("reload".into()).spawn(move || reloader.follow_changes(state_folder))?;
 
-    _ = signals.recv();
-    stop::stop_cleanly(server)
+    stop::stop_when_asked(server, &stop_signal, SHUTDOWN_GRACE)
 }

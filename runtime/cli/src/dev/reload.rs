@@ -9,6 +9,7 @@ use wrangler_compat::{Bundle, BundleFailure, LoadOptions, Manifest, Module, Proj
 
 use super::bindings;
 use super::watch::{Change, Watcher};
+use crate::host::Switch;
 use crate::output::{self, DIM, Problem};
 use crate::server::Server;
 
@@ -57,7 +58,7 @@ impl Reloader {
             tracing::warn!("A change of dev.ip or dev.port takes effect at the next start.");
         }
 
-        self.server.deploy(&manifest, &bundle)?;
+        self.server.deploy(&manifest, &bundle, Switch::AtOnce)?;
         self.running = Some((manifest, bundle.modules));
         Ok(())
     }

@@ -1,13 +1,21 @@
-//! `solid-workerd serve`: runs a project in production, on all cores.
+//! `solid-workerd serve`: runs a project or a bundle in production, on all cores.
 
 mod http;
+mod log;
+mod release;
 
-use std::num::NonZero;
+use std::sync::mpsc;
+use std::thread;
+
+use solid_server::Tls;
 
 use self::http::HttpArguments;
+use self::log::LogFormat;
+use self::release::{Release, SecretArguments, Source};
 use crate::arguments::RunArguments;
+use crate::host::Switch;
 use crate::listen::listen;
-use crate::output::{self, Problem, Sources};
+use crate::output::{Problem, Sources};
 use crate::server::Server;
 use crate::stop;
 
@@ -16,34 +24,66 @@ const DEFAULT_PORT: u16 = 8787;
 #[derive(clap::Args)]
 pub struct Arguments {
     /// How many threads run JavaScript [default: one per core]
-    #[arg(long, value_name = "N")]
-    threads: Option<NonZero<usize>>,
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// How each line of the log is written
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    log_format: LogFormat,
     #[command(flatten)]
     run: RunArguments,
+    #[command(flatten)]
+    secrets: SecretArguments,
     #[command(flatten)]
     http: HttpArguments,
 }
 
-pub fn run(Arguments { threads, run: arguments, http }: Arguments) -> Result<(), Problem> {
+pub fn run(Arguments { threads, log_format, run: arguments, secrets, http }: Arguments) -> Result<(), Problem> {
+    // Caught from the start, so that an early SIGHUP cannot end the process. Those that come during a reload make one more.
+    let (ask_for_reload, reloads) = mpsc::sync_channel(1);
+    let stop_signal = stop::catch_signals(Some(ask_for_reload))?;
     let sources = Sources::default();
-    output::start(arguments.project.log_level, sources.clone());
+    let _log = log::start(arguments.project.log_level, log_format, sources.clone())?;
     arguments.project.enter_cwd()?;
     let serving = http.serve_options()?;
-    let mut project = wrangler_compat::load(&arguments.load_options()?)?;
-    project.build.node_env = "production".into();
-    output::show_warnings(&project.warnings);
-    let state_folder = arguments.state_folder(&project.manifest.root)?;
+    let source = Source::new(&arguments, secrets)?;
+    let Release { manifest, code } = source.read()?;
+    let state_folder = arguments.state_folder(&manifest.root)?;
     let listeners = listen(arguments.ip.as_deref(), arguments.port.or(Some(DEFAULT_PORT)))?;
 
-    let threads = threads.map_or_else(std::thread::available_parallelism, Ok)?.get();
-    let (server, built) = Server::start(&state_folder, threads, sources, || wrangler_compat::bundle(&project))?;
-    let bundle = built.map_err(|failure| failure.diagnostics)?;
-    output::show_warnings(&bundle.warnings);
-    server.deploy(&project.manifest, &bundle)?;
-    drop(bundle);
+    let threads = threads.map_or_else(|| thread::available_parallelism().map_or(1, usize::from), usize::from);
+    let (server, built) = Server::start(&state_folder, threads, sources, || code.build())?;
+    server.deploy(&manifest, &{ built }?, Switch::Gradually)?;
+    tracing::info!("Serving {} on {threads} threads, with its state in {}", manifest.name, state_folder.display());
 
-    let signals = stop::catch_signals()?;
+    let (tls, grace) = (serving.tls.clone(), serving.shutdown_grace);
     server.listen(listeners, serving)?;
-    _ = signals.recv();
-    stop::stop_cleanly(server)
+    thread::Builder::new().name("reload".into()).spawn({
+        let server = server.clone();
+        move || reloads.iter().for_each(|()| reload(&server, &source, &manifest.name, tls.as_deref()))
+    })?;
+    stop::stop_when_asked(server, &stop_signal, grace)
+}
+
+/// The certificate and the code are independent, so a mistake in one does not hold the other back.
+fn reload(server: &Server, source: &Source, running_name: &str, tls: Option<&Tls>) {
+    if let Some(Err(error)) = tls.map(Tls::reload) {
+        tracing::error!("Still using the old certificate. {error}");
+    }
+    let deployed = source.read().and_then(|Release { manifest, code }| {
+        if manifest.name != running_name {
+            let name = manifest.name;
+            return Err(Problem::new(format!(
+                "{name} would have other objects than {running_name}. Restart to run it."
+            )));
+        }
+        server.deploy(&manifest, &code.build()?, Switch::Gradually)
+    });
+    match deployed {
+        _ if server.host.is_stopping() => {}
+        Ok(()) => tracing::info!("Reloaded"),
+        Err(problem) => {
+            problem.log();
+            tracing::warn!("Still serving the last good code.");
+        }
+    }
 }

@@ -150,6 +150,16 @@ impl Durability {
         Ok(namespaces)
     }
 
+    /// What [`Self::namespaces`] would return. Nothing is changed.
+    pub fn plan_namespaces(
+        &self,
+        worker_name: &str,
+        classes: &[Class],
+        history: &[Migration],
+    ) -> Result<Vec<Namespace>, DurabilityError> {
+        Ok(catalog::reconcile(&mut self.shared.store.catalog()?, worker_name, classes, history))
+    }
+
     /// The alarms that were set when the folder was opened, but for those of retired classes.
     pub fn alarms(&self) -> Vec<Alarm> {
         let catalog = self.shared.catalog.read();

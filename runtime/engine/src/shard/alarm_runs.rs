@@ -25,7 +25,7 @@ impl AlarmRun {
 
 impl Shard {
     pub(super) fn post_due_alarms(&mut self) {
-        if self.alarms.next_due_ms().is_none() || self.node.durability.backlogged() {
+        if !self.starts_alarms || self.alarms.next_due_ms().is_none() || self.node.durability.backlogged() {
             return;
         }
         let now_ms = now_ms();

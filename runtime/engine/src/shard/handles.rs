@@ -27,8 +27,7 @@ pub(super) struct Context {
 impl Context {
     /// Whether it is an object that could leave memory without anyone noticing.
     pub fn is_idle_object(&self) -> bool {
-        let is_idle = |it: &Instance| it.alarm.is_none() && it.mailbox.is_idle() && it.output.is_idle();
-        self.pins == 0 && self.instance.as_deref().is_some_and(is_idle)
+        self.pins == 0 && self.instance.as_deref().is_some_and(Instance::is_idle)
     }
 }
 
@@ -45,6 +44,8 @@ pub(super) struct Slot {
     pub section: SectionId,
     pub resource: Resource,
     pins: bool,
+    /// Whether it is the port on which a call waits for its reply.
+    pub is_reply: bool,
     /// Its place in the context's `handles`.
     position: usize,
 }
@@ -90,7 +91,10 @@ impl Shard {
         if let Resource::Timer(due) = resource {
             self.timers.insert((due, handle));
         }
-        self.slots.insert(handle, Slot { context: id, section, resource, pins, position: context.handles.len() });
+        self.slots.insert(
+            handle,
+            Slot { context: id, section, resource, pins, is_reply: false, position: context.handles.len() },
+        );
         context.handles.push(handle);
     }
 
@@ -126,6 +130,9 @@ impl Shard {
         let first_port = if port_count == 0 { 0 } else { self.take_numbers(port_count) };
         for (handle, port) in (first_port..).zip(ports) {
             self.add_slot(handle, context, Resource::Port(port), is_call && handle == first_port);
+        }
+        if is_call && let Some(slot) = self.slots.get_mut(&first_port) {
+            slot.is_reply = true;
         }
         Delivery { kind, last, code, head, body, first_port, port_count }
     }

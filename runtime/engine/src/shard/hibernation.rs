@@ -77,6 +77,11 @@ impl Hibernation {
         handles.filter_map(|handle| self.sockets.remove(&handle)).map(|socket| socket.port).collect()
     }
 
+    pub fn disconnect_unless(&mut self, is_spared: impl Fn(&ObjectKey) -> bool) {
+        self.holders.retain(|key, _| is_spared(key));
+        self.sockets.retain(|_, socket| is_spared(&socket.owner));
+    }
+
     /// For an object that has been evicted.
     pub fn forget_if_empty(&mut self, key: &ObjectKey) {
         if !self.has_sockets(key) {

@@ -60,6 +60,11 @@ impl Instance {
         }
     }
 
+    /// Whether no alarm, letter or commit is waiting or under way.
+    pub fn is_idle(&self) -> bool {
+        self.alarm.is_none() && self.mailbox.is_idle() && self.output.is_idle()
+    }
+
     pub fn has_uncommitted_writes(&self) -> bool {
         let is_dirty = |store: &Store| store.storage.has_uncommitted_writes() || !self.facet_edits.is_empty();
         self.touched && self.store.as_ref().is_some_and(is_dirty)

@@ -12,6 +12,7 @@ mod delivery;
 mod facets;
 mod guest;
 mod handles;
+mod handover;
 mod hibernation;
 mod inbox;
 mod input_gate;
@@ -37,6 +38,8 @@ use alarm_schedule::AlarmSchedule;
 pub use guest::{Delivery, Event, Guest};
 use guest::{GuestId, Turn};
 use handles::{Context, Slot};
+use handover::Handovers;
+pub use handover::Work;
 use hibernation::Hibernation;
 pub use hibernation::{HeldSocket, SocketSettings};
 use inbox::{Inbox, Mail};
@@ -75,7 +78,10 @@ pub struct Shard {
     facet_parents: FxHashMap<ObjectKey, ContextId>,
     hibernation: Hibernation,
     resets: ResetLog,
+    /// Objects that are still running on replaced code.
+    handovers: Handovers,
     alarms: AlarmSchedule,
+    starts_alarms: bool,
     /// Alarms that came due while the Worker did not have their class.
     classless_alarms: Vec<ObjectKey>,
     /// Stops the SQL of the running turn.
@@ -116,7 +122,9 @@ impl Shard {
             facet_parents: FxHashMap::default(),
             hibernation: Hibernation::default(),
             resets: ResetLog::default(),
+            handovers: Handovers::default(),
             alarms: AlarmSchedule::default(),
+            starts_alarms: true,
             classless_alarms: Vec::new(),
             interrupt: Arc::default(),
             pass_started: Instant::now(),

@@ -15,7 +15,7 @@ use super::sending::{Outgoing, refuse};
 use super::{ContextId, Event, ObjectAddress, ObjectCall, Shard};
 use crate::durability::Writer;
 
-fn overloaded() -> Failure {
+pub(super) fn overloaded() -> Failure {
     Failure::error("Durable Object is overloaded. Too many requests queued.").with(Failure::OVERLOADED)
 }
 
@@ -54,7 +54,7 @@ impl Shard {
         if object.key.facet != 0 && !self.facet_parents.contains_key(&object.key) {
             return refuse(message, Failure::disconnected());
         }
-        self.post_letter(object, Letter::Call(message));
+        self.post_or_hold_call(object, message);
     }
 
     pub(super) fn post_letter(&mut self, object: ObjectAddress, letter: Letter) {
@@ -119,6 +119,13 @@ impl Shard {
     /// Discards an instance with its uncommitted writes. Replies to earlier, committed turns still leave; after them,
     /// everyone else who is waiting on it gets `cause`.
     pub(super) fn reset(&mut self, id: ContextId, cause: Failure, alarm_outcome: RunOutcome) {
+        let Some(key) = self.instance(id).map(|instance| instance.address.key) else { return };
+        self.resets.record(key, self.node.count_reset(), cause.clone());
+        self.discard(id, cause, alarm_outcome);
+    }
+
+    /// A reset that breaks no stub.
+    pub(super) fn discard(&mut self, id: ContextId, cause: Failure, alarm_outcome: RunOutcome) {
         let Some((instance, handles)) = self.remove_instance(id) else { return };
         let Instance { address, mailbox, mut output, alarm, facets, .. } = instance;
         self.close_facets(facets, &cause);
@@ -137,7 +144,6 @@ impl Shard {
         let failures = failures.map(|port| Outgoing::Finish(port, Message::from(cause.clone())));
         let alarm = alarm.map(|_| Outgoing::AlarmFinished(address.key, alarm_outcome));
 
-        self.resets.record(address.key, self.node.count_reset(), cause.clone());
         for outgoing in unconfirmed.chain(failures).chain(alarm) {
             if let Some(outgoing) = output.pass(outgoing, false) {
                 self.release(outgoing);

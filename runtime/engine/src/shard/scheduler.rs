@@ -7,11 +7,11 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use solid_protocol::{Failure, Message, NamespaceId};
+use solid_protocol::{Message, NamespaceId};
 
 use super::alarm_runs::now_ms;
 use super::guest::{GuestId, Turn};
-use super::handles::Context;
+use super::handover::{Work, code_updated};
 use super::{Guest, Node, ObjectAddress, Shard};
 
 /// Bounds how long a hung request lingers, and how late an alarm is after the wall clock has jumped.
@@ -46,19 +46,30 @@ impl Scheduler {
 
     /// Runs `guest` from now on. Objects are reset; requests under way finish on the code that they began with.
     pub fn install(&self, guest: Box<dyn Guest>, namespaces: impl IntoIterator<Item = NamespaceId>) {
+        self.shard.borrow_mut().reset_all(&code_updated());
+        self.install_gradually(guest, namespaces);
+    }
+
+    /// Like [`Self::install`], but each object first gets a few seconds to finish what it is doing.
+    pub fn install_gradually(&self, guest: Box<dyn Guest>, namespaces: impl IntoIterator<Item = NamespaceId>) {
         let mut shard = self.shard.borrow_mut();
-        let cause = Failure::error("Durable Object reset because its code was updated.");
-        shard.reset_all(&cause.with(Failure::OBJECT_RESET | Failure::RETRYABLE));
         shard.guest += 1;
         shard.namespaces = namespaces.into_iter().collect();
+        shard.begin_handovers();
         shard.retry_classless_alarms();
         shard.inbox.nudge();
         self.guests.borrow_mut().push((shard.guest, guest));
     }
 
-    /// Whether no request is under way and no object is in the middle of a call, an alarm or a commit.
-    pub fn is_quiet(&self) -> bool {
-        self.shard.borrow().contexts.values().all(Context::is_idle_object)
+    /// The most that stopping now would cut short.
+    pub fn work(&self) -> Work {
+        let shard = self.shard.borrow();
+        shard.contexts.keys().map(|id| shard.work_of(*id)).max().unwrap_or(Work::None)
+    }
+
+    /// Leaves alarms that have not begun to the next process.
+    pub fn start_no_more_alarms(&self) {
+        self.shard.borrow_mut().starts_alarms = false;
     }
 
     /// Runs until it is dropped, which is only ever between passes, with every commit submitted. Mail waits until a
@@ -135,6 +146,7 @@ impl Shard {
         self.pass_started = Instant::now();
         self.inbox.collect(&mut self.mail);
         self.ring_due_timers();
+        self.complete_handovers();
         self.resume_deferred_calls();
         self.resume_deferred_sockets();
         self.post_due_alarms();
@@ -143,8 +155,9 @@ impl Shard {
 
     fn next_deadline(&self, latest: Instant) -> Instant {
         let timer = self.timers.first().map(|(due, _)| *due);
-        let backlog = (!self.deferred.is_empty() || self.hibernation.has_deferred()).then_some(BACKLOG_RECHECK);
-        let alarm = self.alarms.next_due_ms().map(|due_ms| {
+        let backlog = (!self.deferred.is_empty() || !self.handovers.is_empty() || self.hibernation.has_deferred())
+            .then_some(BACKLOG_RECHECK);
+        let alarm = self.alarms.next_due_ms().filter(|_| self.starts_alarms).map(|due_ms| {
             let soonest = if self.node.durability.backlogged() { BACKLOG_RECHECK } else { Duration::ZERO };
             Duration::from_millis((due_ms - now_ms()).max(0) as u64).clamp(soonest, HOUSEKEEPING_INTERVAL)
         });

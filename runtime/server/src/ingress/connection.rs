@@ -52,7 +52,7 @@ impl<Deliver: Fn(Message) + 'static> Ingress<Deliver> {
     pub(super) async fn converse(
         self: Rc<Self>,
         Arrival { socket, peer, seat }: Arrival,
-        mut stop: watch::Receiver<()>,
+        mut stop: watch::Receiver<bool>,
     ) -> Result<(), Box<dyn Error + Send + Sync>> {
         let limits = &self.options.limits;
         socket.set_nodelay(true)?;

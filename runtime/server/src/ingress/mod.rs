@@ -72,12 +72,15 @@ struct Ingress<Deliver> {
     protocols: connection::Protocols,
     options: ServeOptions,
     deliver: Deliver,
+    /// Each connection holds a receiver, which is how their end is seen.
+    stop: watch::Sender<bool>,
 }
 
 /// Serves until the acceptor stops and the requests under way are over. Must run on a local executor.
 pub async fn serve(mut arrivals: Arrivals, options: ServeOptions, deliver: impl Fn(Message) + 'static) {
-    let ingress = Rc::new(Ingress { protocols: connection::protocols(&options.limits), options, deliver });
-    let stop = watch::Sender::new(());
+    let stop = watch::Sender::new(false);
+    let ingress =
+        Rc::new(Ingress { protocols: connection::protocols(&options.limits), options, deliver, stop: stop.clone() });
     while let Some(arrival) = arrivals.recv().await {
         let (ingress, peer, stop) = (ingress.clone(), arrival.peer, stop.subscribe());
         tokio::task::spawn_local(async move {
@@ -86,7 +89,7 @@ pub async fn serve(mut arrivals: Arrivals, options: ServeOptions, deliver: impl 
             }
         });
     }
-    stop.send_replace(());
+    stop.send_replace(true);
     let _ = tokio::time::timeout(ingress.options.shutdown_grace, stop.closed()).await;
 }
 
@@ -107,7 +110,9 @@ impl<Deliver: Fn(Message)> Ingress<Deliver> {
                 let socket = take_socket(&mut answer);
                 match (response::from_message(answer, parts.method == Method::HEAD, accept_encoding), socket) {
                     (Ok(response), None) => response,
-                    (Ok(response), Some(socket)) => response::upgrade(&mut parts, response, socket),
+                    (Ok(response), Some(socket)) => {
+                        response::upgrade(&mut parts, response, socket, self.stop.subscribe())
+                    }
                     (Err(failure), _) => response::from_failure(&failure, &self.options),
                 }
             }

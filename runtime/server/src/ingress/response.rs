@@ -9,6 +9,7 @@ use hyper::http::request::Parts;
 use hyper::{Response, StatusCode};
 use solid_protocol::http::{self, Body};
 use solid_protocol::{Failure, Kind, Message, Payload, Port};
+use tokio::sync::watch;
 
 use super::ServeOptions;
 use crate::body::OutgoingBody;
@@ -63,8 +64,13 @@ pub fn from_message(
     Ok(response)
 }
 
-pub fn upgrade(request: &mut Parts, mut response: Response<OutgoingBody>, port: Port) -> Response<OutgoingBody> {
-    if let Err((status, why)) = websocket::accept(request, response.headers_mut(), port) {
+pub fn upgrade(
+    request: &mut Parts,
+    mut response: Response<OutgoingBody>,
+    port: Port,
+    stop: watch::Receiver<bool>,
+) -> Response<OutgoingBody> {
+    if let Err((status, why)) = websocket::accept(request, response.headers_mut(), port, stop) {
         response = plain(status, format!("ERROR: {why}"));
         response.headers_mut().insert(SEC_WEBSOCKET_VERSION, websocket::VERSION);
     }

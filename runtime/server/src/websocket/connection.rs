@@ -15,6 +15,7 @@ use bytes::{Buf, Bytes};
 use solid_protocol::websocket::{self, NO_STATUS};
 use solid_protocol::{Kind, Message, Port};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
+use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 use tungstenite::protocol::Role;
 use tungstenite::protocol::frame::coding::{Control, Data, OpCode};
@@ -27,6 +28,9 @@ const SILENT_TICKS_TO_PING: u8 = 2;
 const SILENT_TICKS_TO_DROP: u8 = 4;
 /// Closing with bytes unread would reset the connection, and could lose the close frame on its way.
 const LINGER_TIME: Duration = Duration::from_secs(5);
+const GOING_AWAY: u16 = 1001;
+/// How long a server that is stopping waits for the answer to its close frame.
+const FAREWELL_TIME: Duration = Duration::from_secs(2);
 
 pub struct Connection<Io> {
     io: Io,
@@ -42,6 +46,7 @@ pub struct Connection<Io> {
     close_sent: bool,
     /// Nothing more is to be taken from the port.
     port_done: bool,
+    going_away: bool,
     silent_ticks: u8,
 }
 
@@ -58,26 +63,37 @@ impl<Io: AsyncRead + AsyncWrite + Unpin + 'static> Connection<Io> {
             close_received: false,
             close_sent: false,
             port_done: false,
+            going_away: false,
             silent_ticks: 0,
         })
     }
 
-    /// `early` is what arrived along with the handshake.
-    pub fn spawn(mut self: Box<Self>, early: &[u8], tick: Duration) {
+    /// `early` is what arrived along with the handshake. Once `stop` is true, the peer is told that we are going away.
+    pub fn spawn(mut self: Box<Self>, early: &[u8], tick: Duration, mut stop: Option<watch::Receiver<bool>>) {
         self.receive(early);
         tokio::task::spawn_local(async move {
             let mut timer = pin!(sleep(tick));
-            let outcome = poll_fn(|task| {
-                while timer.as_mut().poll(task).is_ready() {
-                    timer.as_mut().reset(Instant::now() + tick);
-                    self.count_silence()?;
-                }
-                if self.poll_read(task)?.is_ready() {
-                    return Poll::Ready(Err(io::ErrorKind::UnexpectedEof.into()));
-                }
-                self.poll_write(task)
-            });
-            if outcome.await.is_ok() {
+            let outcome = {
+                let mut stopped = pin!(stop.as_mut().map(|stop| stop.wait_for(|stop| *stop)));
+                poll_fn(|task| {
+                    if stopped.as_mut().as_pin_mut().is_some_and(|stopped| stopped.poll(task).is_ready()) {
+                        stopped.set(None);
+                        self.going_away = true;
+                        timer.as_mut().reset(Instant::now() + FAREWELL_TIME);
+                    }
+                    while timer.as_mut().poll(task).is_ready() {
+                        timer.as_mut().reset(Instant::now() + tick);
+                        self.count_silence()?;
+                    }
+                    if self.poll_read(task)?.is_ready() {
+                        return Poll::Ready(Err(io::ErrorKind::UnexpectedEof.into()));
+                    }
+                    self.poll_write(task)
+                })
+                .await
+            };
+            drop(stop);
+            if outcome.is_ok() {
                 Box::pin(self.hang_up()).await;
             }
         });
@@ -98,7 +114,11 @@ impl<Io: AsyncRead + AsyncWrite + Unpin + 'static> Connection<Io> {
         if self.silent_ticks == SILENT_TICKS_TO_PING {
             self.queue_control(Control::Ping, &[]);
         }
-        if self.silent_ticks < SILENT_TICKS_TO_DROP { Ok(()) } else { Err(io::ErrorKind::TimedOut.into()) }
+        if self.silent_ticks < SILENT_TICKS_TO_DROP && !self.going_away {
+            Ok(())
+        } else {
+            Err(io::ErrorKind::TimedOut.into())
+        }
     }
 
     /// Ready when the peer has hung up.
@@ -222,6 +242,10 @@ impl<Io: AsyncRead + AsyncWrite + Unpin + 'static> Connection<Io> {
             }
             write_frame(&mut frames, self.role, opcode, &payload);
         }
+        if self.going_away && frames.is_empty() && !std::mem::replace(&mut self.close_sent, true) {
+            let payload = close_payload(GOING_AWAY, "The server is stopping.");
+            write_frame(&mut frames, self.role, OpCode::Control(Control::Close), &payload);
+        }
         Bytes::from(frames).chain(Bytes::new())
     }
 }
@@ -246,7 +270,7 @@ mod tests {
 
     fn connect(tick: Duration) -> (DuplexStream, Port) {
         let ((peer, io), (near, far)) = (duplex(1024), Port::pair());
-        Connection::new(io, near, Role::Server).spawn(&[], tick);
+        Connection::new(io, near, Role::Server).spawn(&[], tick, None);
         (peer, far)
     }
 

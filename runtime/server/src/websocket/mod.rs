@@ -18,6 +18,7 @@ use hyper_util::rt::TokioIo;
 use hyper_util::server::conn::auto;
 use solid_protocol::http::{Body, Headers};
 use solid_protocol::{Failure, Port};
+use tokio::sync::watch;
 use tungstenite::handshake::client::generate_key;
 use tungstenite::handshake::derive_accept_key;
 use tungstenite::protocol::Role;
@@ -40,9 +41,14 @@ fn base64_value(text: String) -> HeaderValue {
     text.try_into().expect("base64 is valid in a header")
 }
 
-/// Completes the headers of a 101 response, and joins the client to `port` once that is sent. Fails with the status and
-/// text of a refusal.
-pub fn accept(request: &mut Parts, headers: &mut HeaderMap, port: Port) -> Result<(), (StatusCode, &'static str)> {
+/// Completes the headers of a 101 response, and joins the client to `port` once that is sent, until `stop` is true.
+/// Fails with the status and text of a refusal.
+pub fn accept(
+    request: &mut Parts,
+    headers: &mut HeaderMap,
+    port: Port,
+    stop: watch::Receiver<bool>,
+) -> Result<(), (StatusCode, &'static str)> {
     let bad_request = |why| (StatusCode::BAD_REQUEST, why);
     if request.method != Method::GET {
         return Err(bad_request("WebSocket must be initiated with a GET request."));
@@ -57,17 +63,17 @@ pub fn accept(request: &mut Parts, headers: &mut HeaderMap, port: Port) -> Resul
     headers.insert(SEC_WEBSOCKET_ACCEPT, base64_value(derive_accept_key(key.as_bytes())));
     tokio::task::spawn_local(async move {
         if let Ok(upgraded) = upgrade.await {
-            join(upgraded, port, Role::Server);
+            join(upgraded, port, Role::Server, Some(stop));
         }
     });
     Ok(())
 }
 
-fn join(upgraded: Upgraded, port: Port, role: Role) {
+fn join(upgraded: Upgraded, port: Port, role: Role, stop: Option<watch::Receiver<bool>>) {
     // Taking the socket out frees hyper's read buffer, which is larger than all that an idle connection needs.
     match auto::upgrade::downcast::<TokioIo<ClientStream>>(upgraded) {
-        Ok(parts) => Connection::new(parts.io.into_inner(), port, role).spawn(&parts.read_buf, TICK),
-        Err(upgraded) => Connection::new(TokioIo::new(upgraded), port, role).spawn(&[], TICK),
+        Ok(parts) => Connection::new(parts.io.into_inner(), port, role).spawn(&parts.read_buf, TICK, stop),
+        Err(upgraded) => Connection::new(TokioIo::new(upgraded), port, role).spawn(&[], TICK, stop),
     }
 }
 
@@ -117,7 +123,7 @@ impl Offer {
         }
         let upgraded = hyper::upgrade::on(response).await.map_err(|_| Failure::disconnected())?;
         let (near, far) = Port::pair();
-        join(upgraded, near, Role::Client);
+        join(upgraded, near, Role::Client, None);
         Ok(Some(far))
     }
 }
