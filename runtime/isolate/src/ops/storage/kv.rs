@@ -92,7 +92,7 @@ pub fn op_kv_list(
     reverse: bool,
     limit: u32,
 ) -> Result<f64, JsErrorBox> {
-    let mut bounds = elements(scope, bounds).map(|bound| to_bytes(scope, bound).into_vec());
+    let mut bounds = elements(scope, bounds).map(|bound| to_bytes(scope, bound));
     let (start, prefix) = (bounds.next().unwrap_or_default(), bounds.next().unwrap_or_default());
     let range = KeyRange { start, prefix, end: bounds.next(), reverse, limit: (limit != 0).then_some(limit) };
     Ok(with_session(state, context, |session| session.list(range))?.unwrap_or(0) as f64)
