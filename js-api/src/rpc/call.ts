@@ -168,7 +168,7 @@ class PendingResult extends ThenableState implements Destination {
   }
 
   call(message: Outgoing, onReply: (reply: Message) => void): void {
-    this.#context.assertCurrent("JsRpcPromise");
+    this.#context.assertCurrent(this.#status === Status.Waiting ? "Pipeline" : "JsRpcPromise");
     if (this.#disposed) throw new Error("RPC promise used after being disposed.");
     if (this.#status === Status.Rejected && this.#failure === undefined) throw this.#outcome;
     if (this.#status === Status.Resolved && !isObject(this.#outcome)) {
