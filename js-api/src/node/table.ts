@@ -25,7 +25,7 @@ const MODULES: Readonly<Record<string, Entry>> = {
   console: [null, "enable_nodejs_console_module"],
   constants: [null],
 
-  crypto: [null],
+  crypto: ["node/crypto/index.ts"],
 
   dgram: [null, "enable_nodejs_dgram_module"],
   diagnostics_channel: [null],
