@@ -6,6 +6,7 @@ import "./websocket/index.ts";
 import "./worker/hooks.ts";
 import "./worker/cloudflare-workers.ts";
 import "./crypto/index.ts";
+import "./sockets/index.ts";
 import "./worker/cloudflare-modules.ts";
 import "./worker/absent-globals.ts";
 import "./node/index.ts";

@@ -1,6 +1,7 @@
 // `Fetcher`, which object stubs and service bindings extend, and the global `fetch`.
 import { assertInternal, defineInterface, illegalInvocation, INTERNAL, isObject } from "../core/conversions.ts";
 import { networkRoute, type Route } from "../core/route.ts";
+import { connectOver, type Socket } from "../sockets/socket.ts";
 import { GLOBAL_SCOPE } from "../web/timers.ts";
 import { fetchOver } from "./fetch.ts";
 import type { Response } from "./response.ts";
@@ -25,6 +26,11 @@ export class Fetcher {
   fetch(...values: unknown[]): Promise<Response> {
     if (!isFetcher(this)) throw illegalInvocation();
     return fetchOver(this.#route, "Fetcher", values);
+  }
+
+  connect(...values: unknown[]): Socket {
+    if (!isFetcher(this)) throw illegalInvocation();
+    return connectOver(this.#route, "Fetcher", values);
   }
 }
 defineInterface(Fetcher, "Fetcher");

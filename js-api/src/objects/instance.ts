@@ -10,10 +10,11 @@ import type { Message } from "../core/port.ts";
 import { Kind } from "../core/protocol.ts";
 import { serveRequest } from "../http/index.ts";
 import { type Callee, RESERVED_ON_ENTRYPOINTS, serveCall } from "../rpc/index.ts";
+import { serveConnect } from "../sockets/socket.ts";
 import { createStorage } from "../storage/index.ts";
 import { hibernationOf } from "../websocket/hibernation.ts";
 import { env } from "../worker/bindings.ts";
-import { callHandler } from "../worker/handlers.ts";
+import { bindHandler, callHandler } from "../worker/handlers.ts";
 import { exportNamed, type Namespace } from "../worker/settings.ts";
 import { Facets, type FacetStart } from "./facets.ts";
 import { DurableObjectId, idFromDigits } from "./id.ts";
@@ -96,6 +97,7 @@ export class Instance {
   receive(call: Message): void {
     enterFrame(this.context.frame);
     if (call.kind === Kind.Request) serveRequest(call, this.#fetch, stayResident);
+    else if (call.kind === Kind.Connect) serveConnect(call, () => bindHandler(this.#object!, "connect"), stayResident);
     else serveCall(call, this.#findCallee, stayResident);
   }
 

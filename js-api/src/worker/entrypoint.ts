@@ -7,10 +7,11 @@ import type { Message } from "../core/port.ts";
 import { Kind } from "../core/protocol.ts";
 import { serveRequest } from "../http/index.ts";
 import { type Callee, type Method, RESERVED_ON_ENTRYPOINTS, serveCall } from "../rpc/index.ts";
+import { serveConnect } from "../sockets/socket.ts";
 import { env } from "./bindings.ts";
 import { readAddress } from "./entrypoint-address.ts";
 import { ExecutionContext } from "./execution-context.ts";
-import { callHandler } from "./handlers.ts";
+import { bindHandler, callHandler } from "./handlers.ts";
 import { exportNamed } from "./settings.ts";
 
 export class WorkerEntrypoint {
@@ -42,6 +43,12 @@ function fetchFrom(name: string, ctx: ExecutionContext, request: unknown): unkno
   const exported = exportedEntrypoint(name);
   if (isEntrypointClass(exported)) return callHandler(new exported(ctx, env), "fetch", [request]);
   return callHandler(exported, "fetch", [request, env, ctx]);
+}
+
+function connectHandlerOf(name: string, ctx: ExecutionContext): (socket: unknown) => unknown {
+  const exported = exportedEntrypoint(name);
+  if (isEntrypointClass(exported)) return bindHandler(new exported(ctx, env), "connect");
+  return bindHandler(exported, "connect", [env, ctx]);
 }
 
 function calleeOf(name: string, ctx: ExecutionContext): Callee {
@@ -77,5 +84,6 @@ export function serveEntrypoint(context: Context, address: string, call: Message
   const done = (): void => context.release();
   context.retain();
   if (call.kind === Kind.Request) serveRequest(call, (request) => fetchFrom(name, ctx, request), done);
+  else if (call.kind === Kind.Connect) serveConnect(call, () => connectHandlerOf(name, ctx), done);
   else serveCall(call, () => calleeOf(name, ctx), done);
 }

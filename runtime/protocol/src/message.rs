@@ -29,8 +29,8 @@ pub enum Kind {
     /// The reader has consumed `code` more bytes, so the writer may send as many again.
     Credit,
     /// Opens a socket to the address in `head`, with TLS from the start if `code` is 1. `ports[0]` takes a `Return` once
-    /// it is open, and closes when it is over. `ports[1]` is the stream from the caller and `ports[2]` the one to it.
-    /// In place of the former's `End`, it starts TLS with the server named in `head`, and moves to the new ports.
+    /// it is open, and an `End` once both sides have finished. `ports[1]` is the stream from the caller, and `ports[2]`
+    /// the one to it. In place of the former's `End`, it starts TLS with the host in `head` and moves to the new ports.
     Connect,
     /// A WebSocket message, as UTF-8 in `body`. See [`crate::websocket`].
     SocketText,

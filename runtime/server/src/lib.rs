@@ -7,6 +7,7 @@ mod coding;
 mod headers;
 mod ingress;
 mod network;
+mod socket;
 mod websocket;
 
 pub use ingress::{Acceptor, Arrivals, Edge, Limits, ServeOptions, StackMapper, Tls, serve};

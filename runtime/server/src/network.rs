@@ -20,7 +20,7 @@ use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
 use solid_protocol::http::{self, Body, Writer};
-use solid_protocol::{Failure, Message, Payload};
+use solid_protocol::{Failure, Kind, Message, Payload};
 use tokio::sync::OnceCell;
 
 use crate::body::{self, OutgoingBody, Unread};
@@ -41,6 +41,7 @@ struct Clients {
     plain: Client<HttpConnector, OutgoingBody>,
     /// Made on first use, since reading the system's certificates would slow every start.
     secure: OnceCell<Client<HttpsConnector<HttpConnector>, OutgoingBody>>,
+    tls: OnceCell<Arc<ClientConfig>>,
 }
 
 impl Default for Network {
@@ -51,13 +52,17 @@ impl Default for Network {
 
 impl Network {
     pub fn new() -> Self {
-        Self(Rc::new(Clients { plain: client(tcp_connector()), secure: OnceCell::new() }))
+        Self(Rc::new(Clients { plain: client(tcp_connector()), secure: OnceCell::new(), tls: OnceCell::new() }))
     }
 
-    /// Takes a `Request` message. Must be called on a local executor.
+    /// Takes a `Request` or `Connect` message. Must be called on a local executor.
     pub fn call(&self, mut message: Message) {
         let clients = self.0.clone();
         tokio::task::spawn_local(async move {
+            if message.kind == Kind::Connect {
+                Box::pin(crate::socket::serve(message, clients.tls())).await;
+                return;
+            }
             let head = std::mem::take(&mut message.head);
             let Some(http::Request { method, url, headers, body, reply }) = http::Request::read(&head, message) else {
                 return;
@@ -96,6 +101,10 @@ fn to_request(method: &str, url: &str, mut headers: HeaderMap, body: Body) -> Re
 }
 
 impl Clients {
+    async fn tls(&self) -> Result<Arc<ClientConfig>, Failure> {
+        self.tls.get_or_try_init(async || tls_config().await.map(Arc::new)).await.cloned()
+    }
+
     async fn exchange(&self, request: Request<OutgoingBody>, offer: Option<Offer>) -> Result<Message, Failure> {
         let host = request.uri().host().unwrap_or_default().to_owned();
         let response = if request.uri().scheme() == Some(&Scheme::HTTPS) {
@@ -155,14 +164,17 @@ fn client<Connector: Connect + Clone>(connector: Connector) -> Client<Connector,
 }
 
 async fn secure_client() -> Result<Client<HttpsConnector<HttpConnector>, OutgoingBody>, Failure> {
+    let tls = HttpsConnectorBuilder::new().with_tls_config(tls_config().await?).https_only().enable_http1();
+    Ok(client(tls.wrap_connector(tcp_connector())))
+}
+
+async fn tls_config() -> Result<ClientConfig, Failure> {
     let roots = tokio::task::spawn_blocking(trusted_roots).await.map_err(Failure::error)??;
-    let config = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()))
+    Ok(ClientConfig::builder_with_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()))
         .with_safe_default_protocol_versions()
         .map_err(Failure::error)?
         .with_root_certificates(roots)
-        .with_no_client_auth();
-    let tls = HttpsConnectorBuilder::new().with_tls_config(config).https_only().enable_http1();
-    Ok(client(tls.wrap_connector(tcp_connector())))
+        .with_no_client_auth())
 }
 
 /// The system's roots, or those that `SSL_CERT_FILE` and `SSL_CERT_DIR` name, and those in `NODE_EXTRA_CA_CERTS`.
