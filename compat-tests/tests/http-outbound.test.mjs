@@ -1,13 +1,12 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { readFileSync } from "node:fs";
 import http from "node:http";
 import https from "node:https";
 import net from "node:net";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
 import { brotliCompressSync, constants, gzipSync } from "node:zlib";
+import { certifyLocalhost } from "../lib/certificates.mjs";
 import { config, Project, until } from "../lib/project.mjs";
 import { exchange, listen } from "../lib/raw-http.mjs";
 
@@ -129,13 +128,7 @@ test("fetch over HTTP", async (t) => {
 
 test("fetch over HTTPS", async (t) => {
   const project = new Project(t, FILES);
-  const certify = (name, more) => {
-    const line = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=${name} -keyout ${name}.key`;
-    execFileSync("openssl", `${line} -out ${name}.pem ${more}`.split(" "), { cwd: project.folder, stdio: "pipe" });
-  };
-  certify("authority", "-addext basicConstraints=critical,CA:TRUE");
-  certify("peer", "-CA authority.pem -CAkey authority.key -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:localhost");
-  const identity = { key: readFileSync(project.path("peer.key")), cert: readFileSync(project.path("peer.pem")) };
+  const identity = certifyLocalhost(project);
   const port = await listen(t, https.createServer(identity, (request, response) => response.end("secret")));
 
   for (const variable of ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"]) {

@@ -3,10 +3,11 @@ import { defineBuiltin } from "../core/builtins.ts";
 import { flags } from "../core/flags.ts";
 import { exposeGlobals } from "../core/globals.ts";
 import { onStartup } from "../core/startup.ts";
-import { nodeModuleExports, requireNodeModule } from "./loader.ts";
+import { loadScript, nodeModuleExports, requireNodeModule } from "./loader.ts";
 import { MODULE_NAMES } from "./table.ts";
 
 for (const name of MODULE_NAMES) defineBuiltin(`node:${name}`, () => nodeModuleExports(name));
+defineBuiltin("cloudflare:node", () => ({ ...loadScript("node/net/cloudflare-node.ts") }));
 
 function exposeLazily(name: string, make: () => unknown): void {
   const set = (value: unknown): void => exposeGlobals({ [name]: value });

@@ -69,12 +69,19 @@ const MODULES: Readonly<Record<string, Entry>> = {
   zlib: [null],
 
   // The network.
-  dns: [null],
-  "dns/promises": [null],
-  http: [null, "enable_nodejs_http_modules"],
-  https: [null, "enable_nodejs_http_modules"],
-  net: [null],
-  tls: [null],
+  _http_agent: ["node/net/http/agent.ts", "enable_nodejs_http_modules"],
+  _http_client: ["node/net/http/client.ts", "enable_nodejs_http_modules"],
+  _http_incoming: ["node/net/http/incoming.ts", "enable_nodejs_http_modules"],
+  _http_outgoing: ["node/net/http/outgoing.ts", "enable_nodejs_http_modules"],
+  _http_server: ["node/net/http/index.ts", "enable_nodejs_http_server_modules"],
+  _tls_common: ["node/net/tls.ts"],
+  _tls_wrap: ["node/net/tls.ts"],
+  dns: ["node/net/dns/index.ts"],
+  "dns/promises": ["node/net/dns/index.ts#promises"],
+  http: ["node/net/http/index.ts", "enable_nodejs_http_modules"],
+  https: ["node/net/http/https.ts", "enable_nodejs_http_modules"],
+  net: ["node/net/index.ts"],
+  tls: ["node/net/tls.ts"],
 };
 
 export const MODULE_NAMES: readonly string[] = Object.keys(MODULES);
