@@ -52,6 +52,12 @@ probe("cipher-corners", () =>
         return stream.getAuthTag();
       }),
     wrongTag: () => whole(decipher("aes-128-gcm").setAuthTag(counting(16)), MESSAGE),
+    chachaWrongTag: () => decipher("chacha20-poly1305").setAuthTag(counting(16)).update(MESSAGE),
+    chachaNoTag: () => decipher("chacha20-poly1305").update(MESSAGE),
+    chachaInPieces() {
+      const stream = cipher("chacha20-poly1305");
+      return [stream.update(MESSAGE), stream.update(MESSAGE)];
+    },
     oddTag: () => decipher("aes-128-gcm").setAuthTag(counting(5)),
     noTag: () => whole(decipher("aes-128-gcm"), MESSAGE),
     lateTag() {
@@ -82,6 +88,7 @@ probe("rsa-encryption", () => {
     noPadding: () => crypto.publicEncrypt({ key: RSA, padding: 3 }, counting(128)),
     withPrivate: () => crypto.privateEncrypt(RSA, MESSAGE),
     recovered: () => crypto.publicDecrypt(RSA, crypto.privateEncrypt(RSA, MESSAGE)),
+    strayLabel: () => crypto.publicEncrypt({ key: RSA, oaepLabel: "label" }, MESSAGE),
     tooLong: () => crypto.publicEncrypt(RSA, counting(128)),
     wrongKind: () => crypto.publicEncrypt(EC, MESSAGE),
     wrongHalf: () => crypto.privateDecrypt(crypto.createPublicKey(RSA), MESSAGE),

@@ -58,6 +58,8 @@ probe("crypto-keys", () => {
   return outcomes({
     from: async () => KeyObject.from(await aes(true)).export({ format: "jwk" }),
     sealed: async () => KeyObject.from(await aes(false)).export(),
+    compared: async () => KeyObject.from(await aes(false)).equals(KeyObject.from(await aes(true))),
+    jwkMembers: async () => Object.keys(await subtle.exportKey("jwk", await aes(true))),
     unsealed: async () => KeyObject.from(await aes(false)).toCryptoKey("AES-CBC", true, ["encrypt"]),
     stillSealed: async () => KeyObject.from(await aes(false)).toCryptoKey("AES-GCM", false, ["decrypt"]),
     secret: () => createSecretKey("key").toCryptoKey({ name: "HMAC", hash: "SHA-1" }, false, ["sign"]),
@@ -90,6 +92,7 @@ probe("generation", () => {
     aesLength: () => crypto.generateKeySync("aes", { length: 100 }),
     unknown: () => crypto.generateKeyPairSync("dsa"),
     noCurve: () => crypto.generateKeyPairSync("ec", { namedCurve: "none" }),
+    negative: () => crypto.generateKeyPairSync("rsa", { modulusLength: -1 }),
     small: () => crypto.generateKeyPairSync("rsa", { modulusLength: 100 }),
     large: () => crypto.generateKeyPairSync("rsa", { modulusLength: 16385 }),
   });

@@ -19,7 +19,7 @@ export interface CipherKind {
   readonly info: CipherInfo;
 }
 
-const CHACHA = "chacha20-poly1305";
+export const CHACHA = "chacha20-poly1305";
 const CIPHERS = new Map<string, CipherKind>();
 
 function define(id: string, mode: string, nid: number, blockSize: number, ivLength: number, keyLength: number): void {

@@ -1,9 +1,10 @@
 // Symmetric ciphers.
 import { Buffer } from "../buffer/buffer.ts";
+import { operationError, orThrow } from "../../crypto/errors.ts";
 import { NO_BYTES } from "../../crypto/ops.ts";
 import { invalidArgValue } from "../errors.ts";
 import { validateObject, validateString } from "../validators.ts";
-import { type CipherKind, findCipher, isAuthenticated, takesIv } from "./cipher-names.ts";
+import { CHACHA, type CipherKind, findCipher, isAuthenticated, takesIv } from "./cipher-names.ts";
 import {
   bytesArgument,
   failingAs,
@@ -19,6 +20,7 @@ import { type NativeCipher, ops } from "./ops.ts";
 
 const FULL_TAG_BYTES = 16;
 const GCM_TAG_BYTES = [4, 8, 12, 13, 14, 15, 16];
+const CHACHA_FAILURE = "Decryption failed: Incorrect key/IV or corrupted ciphertext/authentication tag provided.";
 const BAD_TAG_LENGTH = "Invalid authentication tag length";
 
 /** One message on its way through a cipher. */
@@ -28,6 +30,7 @@ class Message {
   readonly #tagBytes: number | undefined;
   #cipher: NativeCipher | undefined;
   #tag: Uint8Array | undefined;
+  #endedByUpdate = false;
 
   // workerd reads `authLengthTag`, and ignores Node's `authTagLength`.
   constructor(encrypts: boolean, name: unknown, key: unknown, iv: unknown, { authLengthTag }: Options = {}) {
@@ -74,14 +77,30 @@ class Message {
   }
 
   update(input: Uint8Array): ArrayBuffer {
+    if (this.#endedByUpdate) throw new Error("update() can only be invoked once on an AEAD");
     const { cipher } = this;
-    return failingAs("Failed to process data", () => ops.op_cipher_update(cipher, input));
+    const run = (): ArrayBuffer => failingAs("Failed to process data", () => ops.op_cipher_update(cipher, input));
+    if (this.#kind.id !== CHACHA) return run();
+    // workerd takes this cipher's message whole and checks it at once, so Workers may trust what `update` returns.
+    this.#requireTag();
+    const whole = run();
+    orThrow(
+      () => this.finish(),
+      () => operationError(CHACHA_FAILURE),
+    );
+    this.#endedByUpdate = true;
+    return whole;
+  }
+
+  #requireTag(): void {
+    if (this.#encrypts || this.#tag !== undefined || !isAuthenticated(this.#kind)) return;
+    throw new Error("No auth tag provided");
   }
 
   finish(): ArrayBuffer {
+    if (this.#endedByUpdate) return new ArrayBuffer(0);
     const { cipher } = this;
-    if (!this.#encrypts && this.#tag === undefined && isAuthenticated(this.#kind))
-      throw new Error("No auth tag provided");
+    this.#requireTag();
     this.#cipher = undefined;
     const tagBytes = this.#encrypts && isAuthenticated(this.#kind) ? (this.#tagBytes ?? FULL_TAG_BYTES) : 0;
     const end = failingAs("Authentication failed", () => ops.op_cipher_finish(cipher, tagBytes));

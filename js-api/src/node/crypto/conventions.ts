@@ -3,7 +3,7 @@ import { Buffer } from "../buffer/buffer.ts";
 import { orThrow } from "../../crypto/errors.ts";
 import { toBytes } from "../../crypto/arguments.ts";
 import { queueMicrotask } from "../../web/timers.ts";
-import { invalidArgType } from "../errors.ts";
+import { invalidArgType, outOfRange } from "../errors.ts";
 import { validateFunction, validateInteger } from "../validators.ts";
 
 export type Options = Readonly<Record<string, unknown>>;
@@ -75,7 +75,8 @@ export function validateInt32(value: unknown, name: string, min = -(2 ** 31)): a
 }
 
 export function validateUint32(value: unknown, name: string): asserts value is number {
-  validateInteger(value, name, 0, 2 ** 32 - 1);
+  validateInteger(value, name, -Infinity, Infinity);
+  if (value < 0 || value >= 2 ** 32) throw outOfRange(name, `>= 0 && < ${2 ** 32}`, value);
 }
 
 /** Node's older classes can be called without `new`. */

@@ -65,6 +65,9 @@ export abstract class KeyObject {
 
   equals(other: unknown): boolean {
     if (!(other instanceof KeyObject)) throw invalidArgType("otherKeyObject", "KeyObject", other);
+    if (this.#key === other.#key) return true;
+    // Comparing would reveal a key that may not be extracted.
+    if (this.#key.extractable === false || other.#key.extractable === false) return false;
     if (this.#key.type !== other.#key.type) return false;
     const [ours, theirs] = [this.#key, other.#key].map(({ type, material }) =>
       type === "secret" ? (material as Bytes) : new Uint8Array(ops.op_key_to_der(material as NativeKey, false)),

@@ -35,6 +35,13 @@ function rsaCipher(operation: RsaOperation, half: "public" | "private"): (key: u
     const label = bytesArgument(oaepLabel, "options.oaepLabel", encoding, [...TEXT_OR_VIEW_TYPES, "ArrayBuffer"]);
     if (keyType(key) !== "rsa") throw new Error("publicEncrypt() currently only supports RSA keys");
     const name = paddingName(padding, oaepHash);
+    if (
+      oaepLabel !== NO_BYTES &&
+      padding !== constants.RSA_PKCS1_OAEP_PADDING &&
+      /^(publicEn|privateDe)/.test(operation)
+    ) {
+      throw new Error("Failed to set the OAEP label");
+    }
     return Buffer.from(
       failingAs("Failed to cipher/decipher", () => ops.op_key_crypt(key, operation, name, label, input)),
     );
