@@ -46,6 +46,8 @@ async function ownScript(name) {
 const nodeModules = {
   name: "node-modules",
   setup({ onResolve }) {
+    // Our `node:fs` imports unenv's, which would otherwise import it back.
+    onResolve({ filter: /^node:fs\/promises$/ }, ({ resolveDir }) => ({ path: join(resolveDir, "fs/promises.mjs") }));
     onResolve({ filter: /^(node:.*|(buffer|events|path|stream|string_decoder|url|util)\/?)$/ }, ({ path }) => ({
       path: `node:${path.replace(/^node:|\/$/g, "")}`,
       external: true,

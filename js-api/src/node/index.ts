@@ -21,7 +21,7 @@ function exposeLazily(name: string, make: () => unknown): void {
 
 onStartup(() => {
   if (!flags.nodejs_compat_v2) return;
-  exposeGlobals({ global: globalThis });
+  Object.assign(globalThis, { global: globalThis });
   exposeLazily("Buffer", () => requireNodeModule("buffer")!.Buffer);
   exposeLazily("process", () => requireNodeModule("process"));
 });

@@ -49,7 +49,8 @@ export function requireNodeModule<Shape = Exports>(name: string): Shape | undefi
     if (script === undefined) return undefined;
     const [path, member] = script.split("#");
     const exports = loadScript(path);
-    defaults.set(name, (exports[member ?? "default"] as Exports | undefined) ?? { ...exports });
+    const chosen = member?.endsWith("()") ? (exports[member.slice(0, -2)] as () => unknown)() : exports[member ?? "default"];
+    defaults.set(name, (chosen as Exports | undefined) ?? { ...exports });
   }
   return defaults.get(name) as Shape;
 }
@@ -57,6 +58,7 @@ export function requireNodeModule<Shape = Exports>(name: string): Shape | undefi
 export function nodeModuleExports(name: string): Exports | undefined {
   const main = requireNodeModule(name);
   if (main === undefined) return undefined;
-  const script = scriptOf(name)!;
-  return { ...main, ...(!script.includes("#") && loadScript(script)), default: main };
+  const [path, member] = scriptOf(name)!.split("#");
+  const named = member === undefined ? loadScript(path) : member.endsWith("()") ? {} : { [member]: main };
+  return { ...main, ...named, default: main };
 }

@@ -26,7 +26,7 @@ function stateOf(decoder: Decoder | undefined): Unfinished {
 }
 
 /** How many of the last bytes begin a character, and how long that character is. */
-function measureTail(bytes: Uint8Array, { name }: Encoding): readonly [held: number, total: number] {
+function measureTail(bytes: Uint8Array, { name }: Encoding, heldBefore: number): readonly [held: number, total: number] {
   const { length } = bytes;
   if (name === "utf8") {
     for (let held = 1; held <= Math.min(3, length); held++) {
@@ -37,7 +37,9 @@ function measureTail(bytes: Uint8Array, { name }: Encoding): readonly [held: num
     }
   } else if (name === "utf16le") {
     const odd = length % 2;
-    if (length >= 2 && (bytes[length - odd - 1] & 0xfc) === 0xd8) return [2 + odd, 4];
+    // As in workerd, a first surrogate is not held if it came in two pieces, or together with an odd byte.
+    const mayHold = odd ? length === 3 && heldBefore === 2 : length > 2 || (length === 2 && heldBefore !== 1);
+    if (mayHold && (bytes[length - odd - 1] & 0xfc) === 0xd8) return [2 + odd, 4];
     if (odd) return [1, 2];
   } else if (name.startsWith("base64") && length % 3 > 0) return [length % 3, 3];
   return [0, 0];
@@ -48,14 +50,14 @@ function write(this: Decoder, input: unknown): string {
   if (!ArrayBuffer.isView(input)) throw invalidArgType("buf", ["Buffer", "TypedArray", "DataView", "string"], input);
   const state = stateOf(this);
   const bytes = state.held.length === 0 ? viewBytes(input) : concatBytes([state.held, viewBytes(input)]);
-  const [held, total] = measureTail(bytes, state.encoding);
+  const [held, total] = measureTail(bytes, state.encoding, state.held.length);
   state.held = held === 0 ? NOTHING : new Uint8Array(bytes.subarray(-held));
   state.total = total;
   return state.encoding.toText(held === 0 ? bytes : bytes.subarray(0, -held));
 }
 
 // Not a class, since libraries inherit from it with `StringDecoder.call(this)`.
-export const StringDecoder = function StringDecoder(this: Decoder, name?: string): void {
+export const StringDecoder = function (this: Decoder, name?: string): void {
   const encoding = encodingNamed(name);
   this.encoding = encoding.name;
   this[UNFINISHED] = { encoding, held: NOTHING, total: 0 };

@@ -126,6 +126,7 @@ export const Buffer = Object.assign(function Buffer(value: unknown, encodingOrOf
 
 Buffer.prototype = Object.assign(Plain.prototype, bufferMethods, numberMethods, { constructor: Buffer });
 Object.setPrototypeOf(Buffer, Uint8Array);
+Object.defineProperty(Buffer, "name", { value: "Buffer" });
 // `subarray` and `map` then skip the checks of `Buffer` itself.
 Object.defineProperty(Buffer, Symbol.species, { value: Plain, configurable: true });
 for (const [alias, name] of [["parent", "buffer"], ["offset", "byteOffset"]] as const) {

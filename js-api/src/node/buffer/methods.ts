@@ -40,7 +40,7 @@ function copyIndex(value: unknown, name: string): number {
 
 function search(bytes: Uint8Array, value: unknown, from: unknown, name: unknown, forwards: boolean): number {
   if (typeof from === "string") [name, from] = [from, undefined];
-  let start = Math.trunc(Number(from));
+  let start = Math.min(Math.max(Math.trunc(Number(from)), -MAX_LENGTH), MAX_LENGTH);
   if (Number.isNaN(start)) start = forwards ? 0 : bytes.length;
   const find = forwards ? indexOf : lastIndexOf;
   if (typeof value === "number") return find.call(bytes, value & 0xff, start);

@@ -1,6 +1,6 @@
 // A buffer's `read…` and `write…` methods.
 import { type CodedError, invalidArgType, nodeError, outOfRange } from "../errors.ts";
-import { validateInteger, validateNumber } from "../validators.ts";
+import { validateInteger } from "../validators.ts";
 
 export function outOfBounds(name?: string): CodedError {
   const message = name ? `"${name}" is outside of buffer bounds` : "Attempt to access memory outside buffer bounds";
@@ -8,7 +8,6 @@ export function outOfBounds(name?: string): CodedError {
 }
 
 function refuse(value: number, max: number, name = "offset"): never {
-  validateNumber(value, name);
   if (Math.floor(value) !== value) throw outOfRange(name, "an integer", value);
   if (max < 0) throw outOfBounds();
   throw outOfRange(name, `>= ${name === "offset" ? 0 : 1} and <= ${max}`, value);
@@ -105,6 +104,7 @@ for (const order of ["LE", "BE"]) {
         return load(this, offset, 8)[signed ? "getBigInt64" : "getBigUint64"](0, little);
       },
       [`writeBig${type}64${order}`](value: bigint, offset = 0) {
+        if (typeof value !== "bigint") throw invalidArgType("value", "bigint", value);
         if ((signed ? BigInt.asIntN(64, value) : BigInt.asUintN(64, value)) !== value) refuseValue(value, 8, signed);
         view.setBigUint64(0, value, little);
         return store(this, offset, 8);

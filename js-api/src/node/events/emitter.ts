@@ -208,8 +208,8 @@ interface Options {
 
 export type EventEmitter = Emitter;
 
-export const EventEmitter = function EventEmitter(this: Emitter, options?: Options) {
-  statics.init.call(this, options);
+export const EventEmitter = function (this: Emitter, options?: Options) {
+  EventEmitter.init.call(this, options);
   return this;
 } as unknown as {
   new (options?: Options): Emitter;
@@ -217,7 +217,7 @@ export const EventEmitter = function EventEmitter(this: Emitter, options?: Optio
   defaultMaxListeners: number;
   init(this: Emitter, options?: Options): void;
 };
-const statics = EventEmitter;
+Object.defineProperty(EventEmitter, "name", { value: "EventEmitter" });
 
 const { prototype } = EventEmitter;
 // Enumerable, since libraries mix them in with `Object.assign`.

@@ -57,5 +57,10 @@ export const Stream = library as unknown as Class<EventEmitter> & {
 
 export const { Readable, Writable, Duplex, Transform, PassThrough, finished } = Stream;
 
+// The bundler numbers names that clash.
+for (const [value, type] of Object.entries({ Stream, Readable, Writable, Duplex, Transform, PassThrough })) {
+  Object.defineProperty(type, "name", { value });
+}
+
 // Node 22's default; the package is of Node 18.
 Stream.setDefaultHighWaterMark(false, 65_536);

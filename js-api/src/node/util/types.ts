@@ -1,7 +1,6 @@
 // `node:util/types`.
 import { core } from "ext:core/mod.js";
 import { CryptoKey } from "../../crypto/crypto-key.ts";
-import { EventTarget } from "../../web/event-target.ts";
 
 type Check = (value: unknown) => boolean;
 
@@ -15,7 +14,6 @@ const typedArrayName = Object.getOwnPropertyDescriptor(Object.getPrototypeOf(Uin
 
 const types: Record<string, Check> = {
   isCryptoKey: (value) => value instanceof CryptoKey,
-  isEventTarget: (value) => value instanceof EventTarget,
   isExternal: () => false,
   isKeyObject: (value) => typeof value === "object" && value !== null && Reflect.get(value, Symbol.toStringTag) === "KeyObject",
 };

@@ -10,9 +10,11 @@ import { NativeSource } from "./byte-source.ts";
 import { NativeSink } from "./sink.ts";
 import { type Ends, TransformStream } from "./transform.ts";
 
+const Z_FINISH = 4;
+
 const ops = declareOps<{
   op_codec_new(format: string, decodes: boolean): object;
-  op_codec_step(codec: object, input: Bytes, output: Bytes, finish: boolean, counts: Uint32Array): number;
+  op_codec_step(codec: object, input: Bytes, output: Bytes, flush: number, counts: Uint32Array): number;
 }>();
 
 const Outcome = { Going: 0, Ended: 1, Failed: 2 } as const;
@@ -45,7 +47,7 @@ function codecEnds(format: string, decodes: boolean): Ends {
     for (let more = true; more;) {
       while (!broken && source.queuedBytes > MAX_UNREAD_BYTES) await new Promise<void>((resolve) => (resume = resolve));
       if (broken) throw broken.error;
-      const outcome = ops.op_codec_step(codec, input, output, finish, counts);
+      const outcome = ops.op_codec_step(codec, input, output, finish ? Z_FINISH : 0, counts);
       if (outcome === Outcome.Failed)
         throw stop(new TypeError(decodes ? "Decompression failed." : "Compression failed."));
       const writtenBytes = counts[1];

@@ -7,12 +7,25 @@ use crate::code::ModuleKind;
 use crate::modules::{Modules, script_origin};
 use crate::payload::{self, string};
 
-pub const OPS: &[OpDecl] = &[op_module_kind(), op_module_value()];
+pub const OPS: &[OpDecl] = &[op_module_kind(), op_module_value(), op_module_names(), op_module_bytes()];
 
 #[op2]
 #[serde]
 fn op_module_kind(scope: &mut v8::PinScope, #[string] name: &str) -> Option<ModuleKind> {
     Modules::of(scope).code.modules.get(name).map(|module| module.kind)
+}
+
+#[op2]
+#[serde]
+fn op_module_names(scope: &mut v8::PinScope) -> Vec<String> {
+    Modules::of(scope).code.modules.keys().cloned().collect()
+}
+
+/// The module as a file of `node:fs`.
+#[op2]
+#[buffer]
+fn op_module_bytes(scope: &mut v8::PinScope, #[string] name: &str) -> Vec<u8> {
+    Modules::of(scope).code.modules.get(name).map(|module| module.contents.to_vec()).unwrap_or_default()
 }
 
 /// An ES module's namespace, a CommonJS module's function, text, bytes, parsed JSON or a `WebAssembly.Module`.
