@@ -57,9 +57,10 @@ export function hibernationOf(context: Context): Hibernation {
 class Hibernation {
   readonly #context: Context;
   readonly #known = new Map<number, End>();
-  /** Newest first. Dropped when a socket comes or goes. */
-  #all: object[] | undefined;
-  /** Oldest first. */
+  /** Dropped when a socket comes or goes. */
+  #newestFirst: object[] | undefined;
+  /** These two are oldest first, and are kept up from their first use. */
+  #all: Set<End> | undefined;
   #byTag: Map<string, Set<object>> | undefined;
   #eventTimeoutMs: number;
 
@@ -88,12 +89,13 @@ class Hibernation {
     }
     end.handToScheduler(tags);
     this.#known.set(Port.handleOf(end.port), end);
-    this.#all = undefined;
+    this.#newestFirst = undefined;
+    this.#all?.add(end);
     if (this.#byTag !== undefined) index(this.#byTag, end);
   }
 
   list(tag: unknown): object[] {
-    if (tag === undefined) return (this.#all ??= this.#ends().reverse().map((end) => end.target)).slice();
+    if (tag === undefined) return (this.#newestFirst ??= [...this.#ends()].map((end) => end.target).reverse()).slice();
     if (this.#byTag === undefined) {
       this.#byTag = new Map();
       for (const end of this.#ends()) index(this.#byTag, end);
@@ -141,9 +143,9 @@ class Hibernation {
   receive(object: object, handle: number, message: Message): void {
     const end = this.#end(handle);
     const { kind, body } = message;
-    if (kind === Kind.SocketText) return this.#run(object, "webSocketMessage", end, [end.target, body]);
-    if (kind === Kind.SocketBinary) return this.#run(object, "webSocketMessage", end, [end.target, (body as Uint8Array).buffer]);
-
+    if (kind === Kind.SocketText || kind === Kind.SocketBinary) {
+      return this.#run(object, "webSocketMessage", end, [end.target, typeof body === "string" ? body : body!.buffer]);
+    }
     end.takeOverFromScheduler();
     end.disconnected = message.last;
     if (kind === Kind.SocketError) {
@@ -187,19 +189,21 @@ class Hibernation {
     if (end.closeSent || end.disconnected) port.close();
     else end.closeWhenCollected();
     this.#known.delete(Port.handleOf(port));
-    this.#all = undefined;
+    this.#newestFirst = undefined;
+    this.#all?.delete(end);
     for (const tag of end.tags) {
       const tagged = this.#byTag?.get(tag);
       if (tagged?.delete(end.target) && tagged.size === 0) this.#byTag?.delete(tag);
     }
   }
 
-  #ends(): End[] {
+  #ends(): Set<End> {
+    if (this.#all !== undefined) return this.#all;
     const handles = held.op_websocket_list(this.#context.id);
-    const ends: End[] = [];
+    const ends = new Set<End>();
     // Not `map`, which Workers code could replace to have a port made of any number.
-    for (let i = 0; i < handles.length; i++) ends.push(this.#end(handles[i]));
-    return ends;
+    for (let i = 0; i < handles.length; i++) ends.add(this.#end(handles[i]));
+    return (this.#all = ends);
   }
 
   #end(handle: number): End {
