@@ -51,3 +51,14 @@ npm_install() {
   (cd "$1" && npm ci --no-audit --no-fund --loglevel=error)
   cp "$1/package-lock.json" "$stamp"
 }
+
+# Installs the browser where that needs no asking. Without it, its one test fails and the others still run.
+find_chromium() {
+  if [ -n "${CHROMIUM:-}" ] || command -v chromium >/dev/null; then return; fi
+  if ((EUID == 0)) && command -v apt-get >/dev/null; then
+    echo "Installing chromium, for the browser test" >&2
+    apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+      chromium fonts-dejavu-core >/dev/null && return
+  fi
+  echo "warning: chromium is missing, so the browser test will fail: install it, or set CHROMIUM to its path" >&2
+}
