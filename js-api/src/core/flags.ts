@@ -28,7 +28,6 @@ const UNSUPPORTED: readonly (readonly [flag: Flag, when: boolean])[] = [
   ["streams_no_default_auto_allocate_chunk_size", true],
   ["typescript_implemented_streams", true],
   ["durable_object_snapshots", true],
-  ["webcrypto_modern_algorithms", true],
 ];
 
 // A prototype, so that V8 keeps this many properties in its fast form and reads them as constants.

@@ -9,7 +9,8 @@ import type { Payload } from "../core/protocol.ts";
 import { ObjectRoute, type Route } from "../core/route.ts";
 import { Fetcher, routeOf } from "../http/index.ts";
 import { defineRefusal } from "../serialization/intrinsics.ts";
-import { type ClassParts, classPartsOf } from "../worker/loopback.ts";
+import { classPartsOf } from "../worker/loopback.ts";
+import type { ClassParts } from "../worker/object-class.ts";
 import { type DurableObjectId, partsOf } from "./id.ts";
 
 const ops = declareOps<{

@@ -6,12 +6,20 @@ import { illegalInvocation } from "../core/conversions.ts";
 const REVEAL = Symbol();
 let revealed: HandleState | undefined;
 
+const DIGIT_NINE = 0x39;
 const CALLABLE = (): void => {};
+
+/** Whether `key` can name a remote property. Array indexes cannot, and `JSON.stringify` must find no `toJSON`. */
+export function isRemoteName(key: string | symbol): key is string {
+  return typeof key === "string" && key !== "toJSON" && !(key.charCodeAt(0) <= DIGIT_NINE && /^(0|[1-9]\d{0,8})$/.test(key));
+}
 
 /** The proxy's handler, and all of its state. */
 export abstract class HandleState implements ProxyHandler<() => void> {
   abstract readonly prototype: object;
   readonly isStub: boolean = false;
+  /** What has been assigned to the proxy. All proxies share one target, which must stay as it is. */
+  #own: object | undefined;
 
   abstract apply(target: unknown, self: unknown, parameters: unknown[]): unknown;
 
@@ -29,8 +37,8 @@ export abstract class HandleState implements ProxyHandler<() => void> {
       revealed = this;
       return undefined;
     }
-    if (typeof key === "symbol" || key === "toJSON" || key in this.prototype) return Reflect.get(this.prototype, key);
-    return this.wildcard(key);
+    if (this.#own !== undefined && key in this.#own) return Reflect.get(this.#own, key);
+    return isRemoteName(key) && !(key in this.prototype) ? this.wildcard(key) : Reflect.get(this.prototype, key);
   }
 
   getPrototypeOf(): object {
@@ -38,20 +46,29 @@ export abstract class HandleState implements ProxyHandler<() => void> {
   }
 
   has(_: unknown, key: string | symbol): boolean {
-    return key in this.prototype;
+    if (key in this.prototype || (this.#own !== undefined && key in this.#own)) return true;
+    return isRemoteName(key) && this.wildcard(key) !== undefined;
   }
 
-  // All proxies share one target, which must stay as it is.
-  set(): boolean {
-    return true;
+  set(_: unknown, key: string | symbol, value: unknown): boolean {
+    return Reflect.set((this.#own ??= Object.create(null) as object), key, value);
   }
 
-  defineProperty(): boolean {
-    return false;
+  // A proxy may only call a property fixed if its target has it too.
+  defineProperty(_: unknown, key: string | symbol, descriptor: PropertyDescriptor): boolean {
+    return Reflect.defineProperty((this.#own ??= Object.create(null) as object), key, { ...descriptor, configurable: true });
   }
 
-  deleteProperty(): boolean {
-    return true;
+  getOwnPropertyDescriptor(_: unknown, key: string | symbol): PropertyDescriptor | undefined {
+    return this.#own && Reflect.getOwnPropertyDescriptor(this.#own, key);
+  }
+
+  ownKeys(): (string | symbol)[] {
+    return this.#own ? Reflect.ownKeys(this.#own) : [];
+  }
+
+  deleteProperty(_: unknown, key: string | symbol): boolean {
+    return this.#own === undefined || Reflect.deleteProperty(this.#own, key);
   }
 
   setPrototypeOf(): boolean {

@@ -5,6 +5,7 @@ import { onStartup } from "../core/startup.ts";
 import { Fetcher, routeOf } from "../http/index.ts";
 import { remoteProperty } from "./call.ts";
 import "./fetcher-values.ts";
+import { isRemoteName } from "./handles.ts";
 import "./refusals.ts";
 import "./signal-values.ts";
 
@@ -18,11 +19,11 @@ const anyMethod = new Proxy(
   {},
   {
     get(inherited, key, self: object): unknown {
-      if (typeof key === "symbol" || key === "then" || key === "toJSON" || key in inherited) return Reflect.get(inherited, key, self);
+      if (!isRemoteName(key) || key === "then" || key in inherited) return Reflect.get(inherited, key, self);
       const route = routeOf(self);
       return route && remoteProperty(route, "", key);
     },
-    has: (inherited, key): boolean => (typeof key === "symbol" ? key in inherited : key !== "then"),
+    has: (inherited, key): boolean => (isRemoteName(key) ? key !== "then" : key in inherited),
   },
 );
 

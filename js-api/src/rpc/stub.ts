@@ -5,8 +5,9 @@ import { closeWhenCollected, type Message, type Outgoing, outgoing, Port } from 
 import { Kind } from "../core/protocol.ts";
 import { callRemote, type Destination, remoteProperty, withReplyPort } from "./call.ts";
 import { Export } from "./export.ts";
-import { HandleState, stateOfThis } from "./handles.ts";
+import { HandleState, isRpcHandle, stateOfThis } from "./handles.ts";
 import { targetReceiver } from "./lookup.ts";
+import { NOTHING_EXPOSED } from "./serve.ts";
 import { Operation } from "./wire.ts";
 
 /** A port to a target, shared by a stub and its duplicates. */
@@ -21,7 +22,8 @@ export class RpcStub {
   constructor(target: unknown) {
     if (!isObject(target)) throw constructorParameterError("RpcStub", 1, "Object");
     currentContext();
-    const receiver = targetReceiver(target);
+    // To workerd, another stub is a function like any other: the new one can call it, but not its methods.
+    const receiver = isRpcHandle(target) ? { ...NOTHING_EXPOSED, object: target } : targetReceiver(target);
     if (!receiver) throw new TypeError("RpcStubs can only wrap plain objects, functions, and RpcTarget derivatives.");
     const local = new Export(receiver);
     return StubState.over(local.connect(false), local).makeProxy() as RpcStub;

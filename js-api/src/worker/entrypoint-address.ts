@@ -4,10 +4,11 @@ import { type RouteAddress, routeTo, workerRoute } from "../core/route.ts";
 import { Fetcher, routeOf } from "../http/index.ts";
 import { latin1At } from "../serialization/byte-reader.ts";
 import { deserializeFromRpc, serializeForRpc } from "../serialization/index.ts";
+import { type ClassParts, DurableObjectClass, partsOfClass } from "./object-class.ts";
 
 export interface EntrypointAddress {
   readonly name: string;
-  /** May hold other service stubs. */
+  /** May hold other service stubs, and classes. */
   readonly props: unknown;
 }
 
@@ -15,14 +16,18 @@ export interface EntrypointAddress {
 const Form = { Text: "t", Bytes: "b" } as const;
 
 export function entrypointStub(address: EntrypointAddress): Fetcher {
-  const payload = serializeForRpc(address, (value) => routeOf(value)?.address)!;
+  const payload = serializeForRpc(address, (value) => routeOf(value)?.address ?? partsOfClass(value))!;
   const text = typeof payload === "string" ? Form.Text + payload : Form.Bytes + latin1At(payload, 0, payload.length);
   return new Fetcher(INTERNAL, workerRoute(text));
+}
+
+function revive(external: RouteAddress | ClassParts): object {
+  return "className" in external ? new DurableObjectClass(INTERNAL, external) : new Fetcher(INTERNAL, routeTo(external));
 }
 
 /** Requests from outside carry no text. */
 export function readAddress(text: string): EntrypointAddress {
   if (text === "") return { name: "default", props: {} };
   const payload = text[0] === Form.Text ? text.slice(1) : Uint8Array.from(text.slice(1), (byte) => byte.charCodeAt(0));
-  return deserializeFromRpc<RouteAddress>(payload, (stub) => new Fetcher(INTERNAL, routeTo(stub))) as EntrypointAddress;
+  return deserializeFromRpc(payload, revive) as EntrypointAddress;
 }

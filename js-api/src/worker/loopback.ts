@@ -1,40 +1,21 @@
 // `ctx.exports`: a binding for each of the Worker's own exports. Each can also be called, to give it `props`.
-import { assertInternal, defineInterface, fieldError, INTERNAL, isObject, parameterError } from "../core/conversions.ts";
+import { defineInterface, fieldError, INTERNAL, isObject, parameterError } from "../core/conversions.ts";
 import { Fetcher } from "../http/index.ts";
 import { DurableObject } from "../objects/instance.ts";
 import { DurableObjectNamespace } from "../objects/namespace.ts";
 import { HandleState, stateOf } from "../rpc/handles.ts";
 import { namespaceOf } from "./bindings.ts";
 import { entrypointStub } from "./entrypoint-address.ts";
+import { type ClassParts, DurableObjectClass, partsOfClass } from "./object-class.ts";
 import { exportNamed, exportNames } from "./settings.ts";
 
 export const loopbackExports: Record<string, unknown> = {};
 
-export interface ClassParts {
-  readonly className: string;
-  readonly props: unknown;
-}
-
 /** The class that a `DurableObjectClass`, or an object class's entry in `ctx.exports`, stands for. */
-export let classPartsOf: (value: unknown) => ClassParts | undefined;
-
-class DurableObjectClass {
-  readonly #parts: ClassParts;
-
-  constructor(key: unknown, parts: ClassParts) {
-    assertInternal(key);
-    this.#parts = parts;
-  }
-
-  static {
-    classPartsOf = (value) => {
-      const state = stateOf(value);
-      const type = state instanceof Loopback ? state.specialize({}) : value;
-      return isObject(type) && #parts in type ? type.#parts : undefined;
-    };
-  }
+export function classPartsOf(value: unknown): ClassParts | undefined {
+  const state = stateOf(value);
+  return partsOfClass(state instanceof Loopback ? state.specialize({}) : value);
 }
-defineInterface(DurableObjectClass, "DurableObjectClass");
 
 /** A callable that otherwise acts as `plain` does. */
 class Loopback extends HandleState {
