@@ -73,6 +73,7 @@ const MODULES: Readonly<Record<string, Entry>> = {
   // The network.
   _http_agent: ["node/net/http/agent.ts", "enable_nodejs_http_modules"],
   _http_client: ["node/net/http/client.ts", "enable_nodejs_http_modules"],
+  _http_common: ["node/net/http/common.ts", "enable_nodejs_http_modules"],
   _http_incoming: ["node/net/http/incoming.ts", "enable_nodejs_http_modules"],
   _http_outgoing: ["node/net/http/outgoing.ts", "enable_nodejs_http_modules"],
   _http_server: ["node/net/http/index.ts", "enable_nodejs_http_server_modules"],

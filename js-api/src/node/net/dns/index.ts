@@ -87,7 +87,6 @@ const SERVERS = {
 };
 
 function moduleOf(questions: object, find: unknown): Record<string, unknown> {
-  // oxlint-disable-next-line no-extraneous-class
   class Resolver {}
   Object.assign(Resolver.prototype, questions, SERVERS, unimplemented("", "cancel setLocalAddress"));
   return {

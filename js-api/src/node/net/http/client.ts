@@ -90,6 +90,7 @@ export class ClientRequest extends OutgoingMessage {
     this.method = method.toUpperCase() || "GET";
     refuseOptions(options, ["maxHeaderSize", "createConnection", "lookup", "socketPath"]);
     mergeHeaders(this, options.headers);
+    validateString(this.getHeader("host") ?? "", "host");
     if (!this.hasHeader("host") && (options.setHost ?? options.setDefaultHeaders ?? true)) {
       this.setHeader("Host", bracketed(this.host) + (this.port === defaultPort ? "" : `:${this.port}`));
     }

@@ -1,0 +1,16 @@
+// `node:_http_common`: the checks that a few libraries borrow from Node.
+import { NOT_HEADER_TEXT, TOKEN } from "./outgoing.ts";
+
+export { METHODS as methods } from "unenv/node/internal/http/constants";
+
+export const CRLF = "\r\n";
+export const chunkExpression = /\bchunked\b/i;
+export const continueExpression = /\b100-continue\b/i;
+
+export function _checkIsHttpToken(text: string): boolean {
+  return TOKEN.test(text);
+}
+
+export function _checkInvalidHeaderChar(text: string): boolean {
+  return NOT_HEADER_TEXT.test(text);
+}
