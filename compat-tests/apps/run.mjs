@@ -3,12 +3,13 @@ import { existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
+import { launchArguments } from "../lib/launch.mjs";
 import { freePort, isFree } from "../lib/ports.mjs";
 import { ServerProcess } from "../lib/process.mjs";
 import { knownDifferences, Tally } from "../lib/tally.mjs";
 import { until } from "../lib/wait.mjs";
 
-const USAGE = `usage: node run.mjs --cmd "<server command>" [--strict] [--ports LOW-HIGH] [app...] [-- extra dev arguments]`;
+const USAGE = `usage: node run.mjs --cmd "<server command>" [--serve] [--strict] [--ports LOW-HIGH] [app...] [-- extra arguments]`;
 const PHASES = ["first", "second"];
 const CHECK_TIMEOUT_MS = 20_000;
 
@@ -23,7 +24,7 @@ let options, requested;
 try {
   ({ values: options, positionals: requested } = parseArgs({
     args: argv,
-    options: { cmd: { type: "string" }, strict: { type: "boolean" }, ports: { type: "string" } },
+    options: { cmd: { type: "string" }, serve: { type: "boolean" }, strict: { type: "boolean" }, ports: { type: "string" } },
     allowPositionals: true,
   }));
 } catch (error) {
@@ -59,7 +60,7 @@ async function isAnswering(server, url) {
 /** What went wrong, as lines: none if the phase passed. */
 async function runPhase(cwd, port, state, phase) {
   const url = `http://127.0.0.1:${port}`;
-  const args = [...programArgs, "dev", "--port", String(port), "--persist-to", state, ...extraArgs];
+  const args = [...programArgs, ...launchArguments(cwd, { serve: options.serve, port, state }), ...extraArgs];
   const server = new ServerProcess(executable, args, { cwd });
   let check;
   try {

@@ -2,6 +2,7 @@
 import { cpSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
+import { SERVE } from "./launch.mjs";
 import { ServerProcess } from "./process.mjs";
 
 export { until } from "./wait.mjs";
@@ -25,7 +26,7 @@ export function config(classes = [], overrides = {}) {
 export class Server extends ServerProcess {
   /** Waits until the server listens, and sets `url`. */
   async ready() {
-    [, this.url] = await this.waitFor(/Ready on (http:\/\/\S+)\n/);
+    [, this.url] = await this.waitFor(/Ready on (https?:\/\/[^\s"]+)["\n]/);
     return this;
   }
 
@@ -90,6 +91,11 @@ export class Project {
   /** Starts `dev` on a free port and waits until it listens. */
   dev(args = [], options) {
     return this.spawn(["dev", "--port", "0", ...args], options).ready();
+  }
+
+  /** The same for `serve`, on several threads. */
+  serve(args = [], options) {
+    return this.spawn([...SERVE, "--port", "0", ...args], options).ready();
   }
 
   /** Runs the binary to its end: `{ code, signal, output }`. */

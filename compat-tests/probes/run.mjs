@@ -5,6 +5,7 @@ import os from "node:os";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual, parseArgs } from "node:util";
+import { launchArguments } from "../lib/launch.mjs";
 import { freePort } from "../lib/ports.mjs";
 import { ServerProcess } from "../lib/process.mjs";
 import { knownDifferences, Tally } from "../lib/tally.mjs";
@@ -12,6 +13,7 @@ import { knownDifferences, Tally } from "../lib/tally.mjs";
 const USAGE = `usage: node run.mjs --cmd "<server command>" [options] [area...]
   --cmd CMD      run through sh in each area folder as: CMD dev --port P --persist-to DIR
                  (so name the program by an absolute path, or have it on PATH)
+  --serve        run \`serve\` on several threads, in place of \`dev\`
   --record       write expected.json instead of comparing with it
   --strict       ignore known-differences.json: every probe must match
   --root DIR     the folder that holds the areas (default: the folder of this script)
@@ -30,6 +32,7 @@ function readArguments() {
   const options = {
     cmd: text(""),
     record: { type: "boolean", default: false },
+    serve: { type: "boolean", default: false },
     strict: { type: "boolean", default: false },
     root: text(import.meta.dirname),
     port: { type: "string" },
@@ -58,7 +61,7 @@ for (const name of positionals) if (!known.includes(name)) refuse(`unknown area 
 async function startServer(dir) {
   const port = await (args.port ? freePort(Number(args.port), Number(args.port) + 49) : freePort());
   const state = fs.mkdtempSync(path.join(os.tmpdir(), "probe-state-"));
-  const command = ["-c", `${args.cmd} "$@"`, "sh", "dev", "--port", String(port), "--persist-to", state];
+  const command = ["-c", `${args.cmd} "$@"`, "sh", ...launchArguments(dir, { serve: args.serve, port, state })];
   const server = new ServerProcess("sh", command, { cwd: dir });
   const removeState = () => fs.rmSync(state, { recursive: true, force: true, maxRetries: 5 });
   process.on("exit", removeState);

@@ -4,6 +4,7 @@ import { readdirSync, watch } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
+import { SERVE } from "../lib/launch.mjs";
 import { Project, until } from "../lib/project.mjs";
 import { expectedAudit } from "./fixtures/ledger/src/model.js";
 
@@ -69,14 +70,15 @@ async function killOnChange(server, folder) {
   }
 }
 
-test("SIGKILL loses no acknowledged write and tears no turn", async (t) => {
+async function crashRepeatedly(t, command) {
   const project = ledgerProject(t);
+  const start = () => project.spawn([...command, "--port", "0"]);
   const witness = new Witness();
   const state = project.path(".solid-workerd");
   let kills = 0;
 
   // A clean stop makes the folder of object files, to which only checkpoints write.
-  let server = await project.dev();
+  let server = await start().ready();
   await witness.write(server, 1);
   await server.stop();
   const anObject = readdirSync(state, { recursive: true }).find((path) => /[0-9a-f]{64}\.sqlite$/.test(path));
@@ -84,7 +86,7 @@ test("SIGKILL loses no acknowledged write and tears no turn", async (t) => {
 
   /** Restarts, then writes until `crash` has ended the server. */
   async function crashUnderLoad(crash, { audit = true } = {}) {
-    server = await project.dev();
+    server = await start().ready();
     if (audit) await witness.audit(server);
     const before = witness.acknowledged;
     const written = (writes) => until(() => witness.acknowledged >= before + writes || server.status);
@@ -100,7 +102,7 @@ test("SIGKILL loses no acknowledged write and tears no turn", async (t) => {
 
     // During recovery: as it opens the state folder, then as it replays the journal, if any is left.
     for (const folder of [state, objectFolder]) {
-      const recovering = project.spawn(["dev", "--port", "0"]);
+      const recovering = start();
       const killed = killOnChange(recovering, folder);
       await recovering.ready().then(() => sleep(200).then(() => recovering.kill()), () => {});
       assert.equal((await killed).signal, "SIGKILL", recovering.output);
@@ -117,10 +119,14 @@ test("SIGKILL loses no acknowledged write and tears no turn", async (t) => {
     });
   }
 
-  await witness.audit(await project.dev());
+  await witness.audit(await start().ready());
   t.diagnostic(`${kills} kills, ${witness.acknowledged} acknowledged writes`);
   assert.ok(kills >= 20);
-});
+}
+
+for (const command of [["dev"], SERVE]) {
+  test(`SIGKILL loses no acknowledged write and tears no turn, under ${command[0]}`, (t) => crashRepeatedly(t, command));
+}
 
 test("a full disk gives callers errors, never false successes, and loses nothing", async (t) => {
   const project = ledgerProject(t);
