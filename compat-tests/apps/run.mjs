@@ -80,7 +80,7 @@ async function runPhase(cwd, port, state, phase) {
 
 async function runApp(app) {
   const folder = join(root, app);
-  const differences = options.strict ? new Map() : knownDifferences(folder);
+  const differences = options.strict ? new Map() : knownDifferences(folder, options);
   const port = await freePort(lowPort, highPort);
   for (const phase of PHASES) {
     const problems = await runPhase(folder, port, join(states, app), phase);

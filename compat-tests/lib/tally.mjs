@@ -4,9 +4,14 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 
 const FILE = "known-differences.json";
+/** What differs only under `serve`. */
+const SERVE_FILE = "known-differences.serve.json";
 
-export function knownDifferences(folder) {
-  const file = join(folder, FILE);
+export function knownDifferences(folder, { serve }) {
+  return new Map([...read(join(folder, FILE)), ...(serve ? read(join(folder, SERVE_FILE)) : [])]);
+}
+
+function read(file) {
   const known = new Map(existsSync(file) ? Object.entries(JSON.parse(readFileSync(file, "utf8"))) : []);
   for (const [name, reason] of known) {
     if (typeof reason !== "string" || !reason.trim()) throw new Error(`${file}: ${name} needs a reason`);

@@ -162,7 +162,7 @@ async function runArea(area) {
   const dir = path.join(root, area);
   const file = path.join(dir, "expected.json");
   const expected = fs.existsSync(file) ? JSON.parse(fs.readFileSync(file, "utf8")) : {};
-  const differences = args.strict || args.record ? new Map() : knownDifferences(dir);
+  const differences = args.strict || args.record ? new Map() : knownDifferences(dir, args);
   const { seen, problems } = await observe(dir);
   if (seen) return args.record ? record(area, seen) : compare(area, seen, expected, differences);
 

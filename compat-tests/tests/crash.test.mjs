@@ -1,6 +1,6 @@
 // The central promise, on the real binary: no acknowledged write is lost, and no turn is half applied.
 import assert from "node:assert/strict";
-import { readdirSync, watch } from "node:fs";
+import { readdirSync, statSync, watch, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -12,6 +12,8 @@ const OBJECTS = 24;
 const WRITERS_PER_OBJECT = 2;
 const ROUNDS = 5;
 const MAX_WRITES_PER_WRITER = 2000;
+/** No file may pass 8 MiB. With SIGXFSZ ignored, a write past that fails as on a full disk. */
+const SMALL_DISK = { through: ["bash", "-c", `trap "" XFSZ; ulimit -f 8192; exec "$@"`, "bash"] };
 
 /** What the clients know of each object, and therefore what it may hold. */
 class Witness {
@@ -135,8 +137,7 @@ test("a full disk gives callers errors, never false successes, and loses nothing
   await witness.write(server, 1);
   await server.stop();
 
-  // No file may pass 8 MiB. With SIGXFSZ ignored, a write past that fails as on a full disk.
-  server = await project.dev([], { through: ["bash", "-c", `trap "" XFSZ; ulimit -f 8192; exec "$@"`, "bash"] });
+  server = await project.dev([], SMALL_DISK);
   await witness.write(server);
   assert.equal(witness.refusals.length, OBJECTS * WRITERS_PER_OBJECT, server.output);
   assert.ok(witness.acknowledged > witness.refusals.length, "no write succeeded before the disk filled");
@@ -149,3 +150,19 @@ test("a full disk gives callers errors, never false successes, and loses nothing
   assert.deepEqual(witness.refusals, []);
   await witness.audit(server);
 });
+
+for (const command of ["dev", "serve"]) {
+  test(`${command} exits with an error once its store can be neither written nor read`, async (t) => {
+    const project = ledgerProject(t);
+    const server = await project[command]([], SMALL_DISK);
+    const writing = new Witness().write(server);
+    // By then the store's first pages have left SQLite's cache, and are read again when a commit fails.
+    await until(() => statSync(project.path(".solid-workerd/store.sqlite")).size > 3 << 20);
+    for (const name of ["store.sqlite-wal", "store.sqlite"]) {
+      writeFileSync(project.path(".solid-workerd", name), Buffer.alloc(8 << 20, 0xff), { flag: "r+" });
+    }
+    await writing;
+    assert.deepEqual(await server.exited(), { code: 1, signal: null });
+    assert.match(server.output, /Stopping, because the state folder/);
+  });
+}

@@ -20,7 +20,8 @@ const routes = {
   echo: (request) => new Response(request.body),
   length: async (request) => new Response(String((await request.arrayBuffer()).byteLength)),
   throws() { throw new Error("the password is swordfish"); },
-  slow: () => scheduler.wait(3000).then(() => new Response("at last")),
+  large: () => new Response(new Uint8Array(2_000_000)),
+  slow: () => scheduler.wait(5000).then(() => new Response("at last")),
   endless: () => new Response(new ReadableStream({
     pull: (controller) => controller.enqueue(new Uint8Array(65536)),
     cancel: () => console.log("cancelled"),
@@ -191,7 +192,7 @@ test("a body past the limit gets a 413, announced or not", async (t) => {
 });
 
 test("slow clients", { concurrency: true }, async (t) => {
-  const server = await serve(t, ["--client-timeout", "1", "--idle-timeout", "2"]);
+  const server = await serve(t, ["--client-timeout", "2", "--idle-timeout", "3"]);
   const post = "POST /length HTTP/1.1\r\nhost: a\r\ncontent-length: 1000000\r\n\r\n";
   const cases = {
     "a connection that says nothing is closed": (t) => closed(dial(t, server.url)),
@@ -226,6 +227,14 @@ test("slow clients", { concurrency: true }, async (t) => {
     },
   };
   await Promise.all(Object.entries(cases).map(([name, check]) => t.test(name, check)));
+});
+
+test("a whole body reaches an HTTP/2 client that reads it, and is not kept for one that does not", async (t) => {
+  const server = await serve(t, ["--client-timeout", "2"]);
+  const client = session(t, server.url);
+  assert.equal((await buffer(client.request({ ":path": "/large" }))).length, 2_000_000);
+  client.request({ ":path": "/large" }).on("error", () => {}).pause();
+  await closed(client);
 });
 
 test("connections past the limit are closed, and WebSockets count", async (t) => {

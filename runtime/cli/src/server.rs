@@ -47,6 +47,10 @@ impl Server {
         let loaded = loaded.map_err(|error| {
             Problem::new(format!("The Worker failed to start. {}", mapper.rewrite(&error.to_string())))
         })?;
+        // Threads that have ended raise no objection to any code.
+        if self.host.is_stopping() {
+            return Err(Problem::new("The server is stopping."));
+        }
         self.durability.namespaces(&manifest.name, &classes, &history).map_err(Problem::new)?;
         self.sources.replace(mapper);
         loaded.switch(switch);

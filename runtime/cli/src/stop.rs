@@ -63,7 +63,7 @@ pub fn stop_when_asked(server: Arc<Server>, signal: &mpsc::Receiver<()>, grace: 
         if !server.durability.lease_is_live() {
             thread::sleep(LOST_LEASE_PAUSE);
             return Err(Problem::new(
-                "Stopping, because the state folder can no longer be relied on. A restart recovers every acknowledged write.",
+                "Stopping, because the state folder can be neither written nor read. Check its disk, then start again.",
             ));
         }
     }

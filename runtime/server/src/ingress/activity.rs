@@ -21,6 +21,8 @@ use crate::body::OutgoingBody;
 
 /// So a limit is enforced up to half of it late.
 const LOOKS_PER_LIMIT: u32 = 4;
+/// hyper's HTTP/2 takes a frame of any size at once, which would hide a client that never reads it.
+const MAX_HTTP2_FRAME_BYTES: usize = 64 * 1024;
 
 #[derive(Default)]
 pub struct Activity {
@@ -95,7 +97,7 @@ impl Exchange {
 
     pub fn respond(mut self, response: Response<OutgoingBody>) -> Response<CountedBody> {
         self.set_held_up(true);
-        response.map(|body| CountedBody { body, exchange: self })
+        response.map(|body| CountedBody { body, rest: Bytes::new(), exchange: self })
     }
 
     fn set_held_up(&mut self, is_held_up: bool) {
@@ -113,6 +115,8 @@ impl Drop for Exchange {
 
 pub struct CountedBody {
     body: OutgoingBody,
+    /// What is left of the body's last frame.
+    rest: Bytes,
     exchange: Exchange,
 }
 
@@ -121,13 +125,22 @@ impl Body for CountedBody {
     type Error = Failure;
 
     fn poll_frame(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Failure>>> {
-        let frame = Pin::new(&mut self.body).poll_frame(task);
-        self.exchange.set_held_up(frame.is_ready());
-        frame
+        if self.rest.is_empty() {
+            let frame = Pin::new(&mut self.body).poll_frame(task);
+            self.exchange.set_held_up(frame.is_ready());
+            match frame {
+                Poll::Ready(Some(Ok(frame))) if self.exchange.activity.is_http2.get() => {
+                    self.rest = frame.into_data().unwrap_or_default();
+                }
+                _ => return frame,
+            }
+        }
+        let length = self.rest.len().min(MAX_HTTP2_FRAME_BYTES);
+        Poll::Ready(Some(Ok(Frame::data(self.rest.split_to(length)))))
     }
 
     fn is_end_stream(&self) -> bool {
-        self.body.is_end_stream()
+        self.rest.is_empty() && self.body.is_end_stream()
     }
 
     fn size_hint(&self) -> SizeHint {

@@ -16,11 +16,10 @@ use tokio_util::either::Either;
 use super::accept::Arrival;
 use super::activity::{Activity, Exchange, Wait};
 use super::client::Peer;
+use super::request::MAX_HEAD_BYTES;
 use super::socket::Socket;
 use super::{Ingress, Limits};
 
-/// Bounds a request's line and headers together. Cloudflare allows 128 KiB of headers and 16 KiB of URL.
-const MAX_HEAD_BYTES: usize = 256 * 1024;
 const MAX_HTTP2_STREAMS: u32 = 256;
 
 pub type Protocols = auto::Builder<ThisThread>;

@@ -16,6 +16,10 @@ use crate::headers::{self, CLIENT_IP};
 /// The status and text of an answer that the server gives in the Worker's place.
 pub type Refusal = (StatusCode, &'static str);
 
+/// Bounds a request's line and headers together. Cloudflare allows 128 KiB of headers and 16 KiB of URL.
+pub const MAX_HEAD_BYTES: usize = 256 * 1024;
+
+const HEAD_TOO_LARGE: Refusal = (StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE, "The request's headers are too large.");
 const BAD_URL: Refusal = (StatusCode::BAD_REQUEST, "The request's host and path do not make a URL.");
 
 pub async fn to_message(
@@ -72,7 +76,8 @@ pub async fn to_message(
     // The codings that the runtime itself can undo, should the request be passed on. The client's are in `cf`.
     writer.header(ACCEPT_ENCODING.as_str(), "br, gzip");
     writer.header(CLIENT_IP, &client.ip);
-    Ok(writer.finish())
+    // hyper lets a larger head through when its buffer happens to have the room.
+    Some(writer.finish()).filter(|message| message.head.len() <= MAX_HEAD_BYTES).ok_or(HEAD_TOO_LARGE)
 }
 
 /// HTTP/2 has no `Host` header, and may send each cookie in a header of its own.
