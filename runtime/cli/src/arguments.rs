@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf, absolute};
 use serde_json::{Map, Value};
 use wrangler_compat::LoadOptions;
 
+use crate::limits::LimitArguments;
 use crate::output::{LogLevel, Problem};
 
 type Pair = (String, String);
@@ -31,6 +32,8 @@ pub struct RunArguments {
     /// Set text variables
     #[arg(long, value_name = "KEY:VALUE", num_args = 1.., value_parser = pair)]
     var: Vec<Pair>,
+    #[command(flatten)]
+    pub limits: LimitArguments,
 }
 
 /// Which project, and how it is built.

@@ -1,5 +1,7 @@
 //! From a loaded project to what an isolate runs.
 
+use std::time::Duration;
+
 use solid_engine::durability::{self, Class, Migration, Step};
 use solid_isolate::{Code, Module, ModuleKind, Namespace};
 use wrangler_compat::{ClassChange, Manifest};
@@ -17,6 +19,7 @@ pub fn prepare(manifest: &Manifest, bundle: &wrangler_compat::Bundle, namespaces
         compatibility_date: manifest.compatibility_date.clone(),
         compatibility_flags: manifest.compatibility_flags.clone(),
         bindings: serde_json::to_value(&manifest.bindings).expect("bindings are plain JSON"),
+        cpu_time: manifest.limits.cpu_ms.filter(|ms| *ms > 0).map(Duration::from_millis),
         namespaces: namespaces
             .into_iter()
             .map(|it| Namespace { id: it.id.0, class_name: it.class, sqlite: it.sqlite, unique_key: it.unique_key })

@@ -5,6 +5,7 @@ mod build;
 mod code;
 mod dev;
 mod host;
+mod limits;
 mod listen;
 mod output;
 mod serve;
@@ -35,6 +36,8 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    // SAFETY: nothing has run yet.
+    unsafe { solid_engine::bound_sqlite_memory() };
     stop::exit_on_panic();
     match run() {
         Ok(()) => ExitCode::SUCCESS,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::thread;
 
 use solid_engine::durability::Durability;
-use solid_engine::shard::Node;
+use solid_engine::shard::{Limits, Node};
 use solid_server::ServeOptions;
 use wrangler_compat::{Bundle, Manifest, SourceMapper};
 
@@ -25,13 +25,14 @@ impl Server {
     pub fn start<Built: Send>(
         state_folder: &Path,
         threads: usize,
+        limits: Limits,
         sources: Sources,
         build: impl FnOnce() -> Built + Send,
     ) -> Result<(Arc<Self>, Built), Problem> {
         thread::scope(|scope| {
             let building = thread::Builder::new().name("bundle".into()).spawn_scoped(scope, build)?;
             let durability = Durability::open(state_folder, Default::default()).map_err(Problem::new)?;
-            let host = Host::start(&Node::new(durability.clone(), threads, Default::default()), threads)?;
+            let host = Host::start(&Node::new(durability.clone(), threads, limits)?, threads)?;
             Ok((Arc::new(Self { host, durability, sources }), building.join().expect("a panic ends the process")))
         })
     }

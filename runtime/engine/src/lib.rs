@@ -4,3 +4,5 @@ mod catalog;
 pub mod durability;
 pub mod shard;
 pub mod store;
+
+pub use solid_storage::bound_sqlite_memory;

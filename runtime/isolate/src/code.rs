@@ -1,6 +1,7 @@
 //! What an isolate is given to run.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use serde::Serialize;
 
@@ -16,6 +17,9 @@ pub struct Code {
     /// js-api's `Binding[]`.
     pub bindings: serde_json::Value,
     pub namespaces: Vec<Namespace>,
+    /// The configuration's `limits.cpu_ms`.
+    #[serde(skip)]
+    pub cpu_time: Option<Duration>,
 }
 
 pub struct Module {

@@ -4,12 +4,14 @@ use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
 use deno_core::{JsRuntime, RuntimeOptions};
-use solid_engine::shard::Shard;
+use solid_engine::shard::{Excess, Limits, Recipe, Shard};
 
 use crate::code::Code;
 use crate::hooks::{Hooks, call};
+use crate::limits::{self, Guard};
 use crate::modules::Modules;
 use crate::payload::string;
 use crate::platform::{self, Chores};
@@ -24,6 +26,11 @@ pub struct Isolate {
     /// Dropped by hand, since V8 wants the isolate entered for that, and handles released first.
     inner: ManuallyDrop<Inner>,
     pub(crate) chores: Arc<Chores>,
+    pub(crate) guard: Rc<Guard>,
+    shard: Rc<RefCell<Shard>>,
+    /// Absent until it is loaded.
+    code: Option<Arc<Code>>,
+    pub(crate) cpu_time: Duration,
 }
 
 struct Inner {
@@ -53,30 +60,62 @@ fn runtime_options() -> Result<RuntimeOptions, StartError> {
 impl Isolate {
     /// Needs no Worker yet, so it can be done while that is being bundled.
     pub fn new(shard: Rc<RefCell<Shard>>) -> Result<Self, StartError> {
-        platform::initialize();
+        let max_heap_bytes = shard.borrow().node().limits.heap_bytes;
+        platform::initialize(max_heap_bytes);
         let mut options = runtime_options()?;
         options.extensions.push(ops::extension());
+        options.create_params = Some(limits::create_params(max_heap_bytes));
         let mut runtime = JsRuntime::try_new(options).map_err(|error| StartError(error.to_string()))?;
-        runtime.op_state().borrow_mut().put(shard);
+        runtime.op_state().borrow_mut().put(shard.clone());
         let context = runtime.main_context();
         let hooks = {
             deno_core::scope!(scope, runtime);
             Hooks::install(scope)
         };
         let chores = Chores::of(runtime.v8_isolate());
+        let guard = Guard::install(runtime.v8_isolate(), shard.borrow().meter().clone(), max_heap_bytes);
         // SAFETY: creating the isolate entered it. Leaving it lets this thread's isolates be dropped in any order.
         unsafe { runtime.v8_isolate().exit() };
-        Ok(Self { inner: ManuallyDrop::new(Inner { context, hooks, runtime }), chores })
+        Ok(Self {
+            inner: ManuallyDrop::new(Inner { context, hooks, runtime }),
+            chores,
+            guard,
+            shard,
+            code: None,
+            cpu_time: Duration::ZERO,
+        })
     }
 
     /// Evaluates the Worker's modules.
     pub fn load(mut self, code: Arc<Code>) -> Result<Self, StartError> {
+        self.code = Some(code.clone());
+        self.cpu_time = self.shard.borrow().node().limits.cpu_time_for(code.cpu_time);
+        let (meter, allowance) = (self.guard.meter.clone(), self.cpu_time.max(Limits::MIN_STARTUP_CPU_TIME));
+        match meter.measure(allowance, || self.evaluate(code)) {
+            Ok(evaluated) => evaluated.map(|()| self),
+            Err(Excess::Cpu) => Err(StartError("Error: Script startup exceeded CPU time limit.".into())),
+            Err(Excess::Memory) => Err(StartError("Error: Script startup exceeded memory limit.".into())),
+        }
+    }
+
+    pub(crate) fn successor(&self) -> Recipe {
+        let (shard, code) = (self.shard.clone(), self.code.clone().expect("only a loaded isolate is installed"));
+        Box::new(move || match Self::new(shard.clone()).and_then(|isolate| isolate.load(code.clone())) {
+            Ok(isolate) => Ok(Box::new(isolate)),
+            Err(StartError(cause)) => Err(cause),
+        })
+    }
+
+    fn evaluate(&mut self, code: Arc<Code>) -> Result<(), StartError> {
         self.inner.runtime.op_state().borrow_mut().put(ops::IdFactories::new(&code.namespaces));
         self.enter(|scope, hooks| {
             Modules::install(scope, code.clone());
             v8::tc_scope!(scope, scope);
             if evaluate(scope, hooks, &code).is_some() {
                 return Ok(());
+            }
+            if scope.has_terminated() {
+                return Err(StartError("Error: the Worker was stopped".into()));
             }
             let (thrown, message) = (scope.exception(), scope.message());
             scope.reset();
@@ -92,8 +131,7 @@ impl Isolate {
                 text += &format!("\n    at {file}:{line}:{column}");
             }
             Err(StartError(format!("Uncaught {text}")))
-        })?;
-        Ok(self)
+        })
     }
 
     pub(crate) fn enter<R>(&mut self, run: impl FnOnce(&mut v8::PinScope, &Hooks) -> R) -> R {
@@ -120,6 +158,9 @@ fn evaluate(scope: &mut v8::PinScope, hooks: &Hooks, code: &Code) -> Option<()> 
     let (main, evaluated) = Modules::of(scope).evaluate(scope, &code.main)?;
     evaluated.mark_as_handled();
     hooks.drain_microtasks(scope);
+    if scope.is_execution_terminating() {
+        return None;
+    }
     context.set_allow_generation_from_strings(false);
     let thrown = match evaluated.state() {
         v8::PromiseState::Fulfilled => return call(scope, &hooks.loaded, &[main.get_module_namespace()]).map(drop),

@@ -10,6 +10,7 @@ mod code;
 mod hooks;
 mod isolate;
 mod js_api;
+mod limits;
 mod modules;
 mod ops;
 mod payload;

@@ -8,6 +8,9 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+const WASM_PAGE_BYTES: usize = 1 << 16;
+const MAX_WASM_PAGES: usize = 1 << 16;
+
 /// By the isolate's address. V8 posts tasks while it is still creating an isolate, so entries are made on demand.
 static CHORES: Mutex<BTreeMap<usize, Arc<Chores>>> = Mutex::new(BTreeMap::new());
 
@@ -73,9 +76,12 @@ impl v8::PlatformImpl for Platform {
     }
 }
 
-pub fn initialize() {
+pub fn initialize(max_heap_bytes: usize) {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
+        // WebAssembly's memory does not come from an isolate's allocator.
+        let wasm_pages = (max_heap_bytes / WASM_PAGE_BYTES).min(MAX_WASM_PAGES);
+        v8::V8::set_flags_from_string(&format!("--wasm-max-mem-pages={wasm_pages}"));
         // Unprotected, because the protected platform ties V8's memory keys to the threads started after this one.
         let platform = v8::new_custom_platform(0, false, true, Platform);
         deno_core::JsRuntime::init_platform(Some(platform.make_shared()));

@@ -1,6 +1,8 @@
 //! Delivers one event to JavaScript and runs its microtasks.
 
-use solid_engine::shard::{Delivery, Event, Guest};
+use std::time::Duration;
+
+use solid_engine::shard::{Delivery, Event, Guest, Meter, Recipe};
 use solid_protocol::{Kind, Payload};
 
 use crate::hooks::{Hooks, call};
@@ -11,20 +13,34 @@ type Value<'s> = v8::Local<'s, v8::Value>;
 
 impl Guest for Isolate {
     fn run_turn(&mut self, event: Event) {
-        self.enter(|scope, hooks| run(scope, hooks, |scope| dispatch(scope, hooks, event)));
+        let guard = self.guard.clone();
+        self.enter(|scope, hooks| run(scope, hooks, &guard.meter, |scope| dispatch(scope, hooks, event)));
     }
 
     fn do_chores(&mut self) {
+        if self.guard.is_look_due() {
+            let guard = self.guard.clone();
+            self.enter(|scope, _| guard.look(scope));
+        }
         for task in self.chores.take_due() {
+            let guard = self.guard.clone();
             self.enter(|scope, hooks| {
                 scope.set_continuation_preserved_embedder_data(v8::undefined(scope).into());
-                run(scope, hooks, |_| task.run());
+                run(scope, hooks, &guard.meter, |_| task.run());
             });
         }
     }
+
+    fn cpu_limit(&self) -> Duration {
+        self.cpu_time
+    }
+
+    fn recipe(&self) -> Recipe {
+        self.successor()
+    }
 }
 
-fn run(scope: &mut v8::PinScope, hooks: &Hooks, begin: impl FnOnce(&mut v8::PinScope)) {
+fn run(scope: &mut v8::PinScope, hooks: &Hooks, meter: &Meter, begin: impl FnOnce(&mut v8::PinScope)) {
     v8::tc_scope!(scope, scope);
     begin(scope);
     if !scope.has_terminated()
@@ -37,8 +53,16 @@ fn run(scope: &mut v8::PinScope, hooks: &Hooks, begin: impl FnOnce(&mut v8::PinS
     if scope.has_terminated() {
         scope.cancel_terminate_execution();
     }
-    hooks.drain_microtasks(scope);
+    if !meter.is_stopped() {
+        hooks.drain_microtasks(scope);
+    }
     if scope.has_terminated() || scope.is_execution_terminating() {
+        scope.cancel_terminate_execution();
+    }
+    // Other requests finish on this isolate, and must not inherit a runaway's microtasks. A termination discards them.
+    if meter.is_stopped() {
+        scope.terminate_execution();
+        scope.perform_microtask_checkpoint();
         scope.cancel_terminate_execution();
     }
 }

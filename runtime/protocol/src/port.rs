@@ -132,6 +132,11 @@ impl Port {
         self.send(Message { last: true, ..message.into() });
     }
 
+    /// Whether the next message says that the peer has failed.
+    pub fn has_failed(&self) -> bool {
+        self.0.channel.lock()[self.0.side].messages.front().is_some_and(|message| message.kind == Kind::Throw)
+    }
+
     pub fn try_receive(&self) -> Option<Message> {
         self.0.channel.lock()[self.0.side].pop()
     }

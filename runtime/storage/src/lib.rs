@@ -1,11 +1,13 @@
 //! One object's SQLite database.
 
 mod error;
+mod memory;
 mod object;
 mod pages;
 mod sql;
 
 pub use error::StorageError;
+pub use memory::bound_sqlite_memory;
 pub use object::{Ingested, KeyRange, ListId, ObjectStorage, SavepointKind, Session, Started};
 pub use pages::{Base, Commit, Database, Delta, DeltaHeader, Image, ImageHandle, PAGE_BYTES, PageSink, PagesError};
 pub use sql::{CursorId, Progress, RowCounts, RowSink, Value};

@@ -51,7 +51,7 @@ pub fn run(Arguments { threads, log_format, run: arguments, secrets, http }: Arg
     let listeners = listen(arguments.ip.as_deref(), arguments.port.or(Some(DEFAULT_PORT)))?;
 
     let threads = threads.map_or_else(|| thread::available_parallelism().map_or(1, usize::from), usize::from);
-    let (server, built) = Server::start(&state_folder, threads, sources, || code.build())?;
+    let (server, built) = Server::start(&state_folder, threads, arguments.limits.limits(), sources, || code.build())?;
     server.deploy(&manifest, &{ built }?, Switch::Gradually)?;
     tracing::info!("Serving {} on {threads} threads, with its state in {}", manifest.name, state_folder.display());
 

@@ -10,8 +10,8 @@ use parking_lot::{Condvar, Mutex};
 use solid_protocol::ObjectKey;
 use solid_storage::Delta;
 
-use super::DurabilityError;
 use super::shared::Shared;
+use super::{DurabilityError, JournalError, stranded};
 use crate::store::ObjectRow;
 
 /// The journal shares the store, and waits while these are written.
@@ -73,32 +73,48 @@ pub(super) fn checkpoint(shared: &Shared) -> Result<(), DurabilityError> {
     let outcome = fold_and_trim(shared);
     if shared.backlog.set_checkpoint_failure(outcome.as_ref().err().map(ToString::to_string)) {
         match &outcome {
-            Ok(()) => tracing::info!("checkpoints work again"),
+            Ok(_) => tracing::info!("checkpoints work again"),
             Err(error) => tracing::error!("a checkpoint failed, and its writes stay in the journal: {error}"),
         }
     }
-    outcome
+    outcome?.map_or(Ok(()), Err)
 }
 
 struct Changed {
     key: ObjectKey,
     row: ObjectRow,
     tail: Vec<Arc<Delta>>,
+    is_in_journal: bool,
+    was_stranded: bool,
 }
 
-fn fold_and_trim(shared: &Shared) -> Result<(), DurabilityError> {
+/// Returns what is wrong with one of the files that it had to leave out, if any.
+fn fold_and_trim(shared: &Shared) -> Result<Option<DurabilityError>, DurabilityError> {
     let ledger = shared.ledger.lock();
     let (batch, journal_bytes) = (ledger.last_batch, ledger.journal_bytes);
-    if journal_bytes == 0 {
-        return Ok(());
-    }
-    let changed = ledger.objects.iter().filter(|(_, account)| account.changed_in_batch.is_some());
+    let changed = ledger.objects.iter().filter(|(_, account)| account.awaits_checkpoint());
     let mut changed: Vec<_> = changed
-        .map(|(key, account)| Changed { key: *key, row: account.row.clone(), tail: account.tail.clone() })
+        .map(|(key, account)| Changed {
+            key: *key,
+            row: account.row.clone(),
+            tail: account.tail.clone(),
+            is_in_journal: account.changed_in_batch.is_some(),
+            was_stranded: account.is_stranded,
+        })
         .collect();
     drop(ledger);
+    if journal_bytes == 0 && changed.is_empty() {
+        return Ok(None);
+    }
     changed.sort_unstable_by_key(|object| object.key);
 
+    let (mut damage, mut repaired) = (None, Vec::new());
+    for object in &mut changed {
+        match strand_if_damaged(shared, object)? {
+            None if object.was_stranded => repaired.push(object.key),
+            found => damage = damage.or(found),
+        }
+    }
     write_files(shared, &changed)?;
     // At once, whatever fails next: from here on the store may drop these deltas, so nothing may cut the files back.
     let rows = advance_bases(shared, changed);
@@ -107,20 +123,43 @@ fn fold_and_trim(shared: &Shared) -> Result<(), DurabilityError> {
     rows.chunks(ROWS_PER_TRANSACTION).try_for_each(|rows| shared.store.save_objects(rows))?;
     shared.store.trim(batch)?;
 
+    repaired.iter().for_each(|key| stranded::discard(&shared.folder.path, *key));
+
     let mut ledger = shared.ledger.lock();
-    ledger.objects.retain(|_, account| {
+    ledger.objects.retain(|key, account| {
+        account.is_stranded &= repaired.binary_search(key).is_err();
         account.changed_in_batch.take_if(|changed| *changed <= batch);
         account.is_needed()
     });
     ledger.checkpoints += 1;
     ledger.journal_bytes -= journal_bytes;
     shared.backlog.remove(journal_bytes);
-    Ok(())
+    Ok(damage)
+}
+
+/// Takes the object's deltas out of this checkpoint if its file cannot take them, and fails its further commits.
+fn strand_if_damaged(shared: &Shared, object: &mut Changed) -> Result<Option<DurabilityError>, DurabilityError> {
+    if object.tail.is_empty() {
+        return Ok(None);
+    }
+    let Some(damage) = stranded::find_damage(&shared.path_of(object.key)?, &object.row, &object.tail) else {
+        return Ok(None);
+    };
+    tracing::error!("{damage}");
+    let tail = std::mem::take(&mut object.tail);
+    if object.is_in_journal {
+        stranded::keep(&shared.folder.path, object.key, &tail)?;
+    }
+    let mut ledger = shared.ledger.lock();
+    let account = ledger.objects.get_mut(&object.key).expect("a changed object stays in the ledger");
+    account.is_stranded = true;
+    account.session.failure.get_or_insert_with(|| Arc::new(JournalError::Damaged(damage.to_string())));
+    Ok(Some(damage))
 }
 
 fn write_files(shared: &Shared, changed: &[Changed]) -> Result<(), DurabilityError> {
     let mut paths = Vec::new();
-    for Changed { key, row, tail } in changed.iter().filter(|object| !object.tail.is_empty()) {
+    for Changed { key, row, tail, .. } in changed.iter().filter(|object| !object.tail.is_empty()) {
         let path = shared.path_of(*key)?;
         let image = shared.image(path.clone(), row, tail.clone());
         let folded = shared.disk.open(&path).and_then(|mut file| image.fold_into(&mut *file));
@@ -132,7 +171,7 @@ fn write_files(shared: &Shared, changed: &[Changed]) -> Result<(), DurabilityErr
 
 /// Lets go of the deltas and pages that the files now hold, and returns the rows that describe those files.
 fn advance_bases(shared: &Shared, changed: Vec<Changed>) -> Vec<(ObjectKey, ObjectRow)> {
-    let advance = |Changed { key, mut row, tail }| {
+    let advance = |Changed { key, mut row, tail, .. }| {
         if let Some(last) = tail.last() {
             (row.seq, row.pages) = (last.header().seq, last.header().pages);
             let mut ledger = shared.ledger.lock();

@@ -26,6 +26,8 @@ pub enum DurabilityError {
     StoreMissing { folder: PathBuf },
     #[error("cannot use {}: {cause}", path.display())]
     File { path: PathBuf, cause: io::Error },
+    #[error("{} is {fault}; its object cannot be used until that file is put back", path.display())]
+    Damaged { path: PathBuf, fault: &'static str },
     #[error("the store failed: {0}")]
     Store(#[from] StoreError),
     #[error("cannot recover from the journal: {0}")]
@@ -51,6 +53,8 @@ pub enum JournalError {
     Store(StoreError),
     #[error("the journal is full, because checkpoints are failing: {0}")]
     Full(String),
+    #[error("{0}")]
+    Damaged(String),
     #[error("an earlier write to this object never reached the journal")]
     Gap,
     #[error("the object has been loaded again since this write")]

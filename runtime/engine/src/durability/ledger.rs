@@ -32,6 +32,8 @@ pub(super) struct Account {
     pub tail: Vec<Arc<Delta>>,
     /// The last batch to change the object, until the store's row has caught up with it.
     pub changed_in_batch: Option<u64>,
+    /// Some of `tail` is kept by [`super::stranded`], and may have left the journal.
+    pub is_stranded: bool,
     pub session: Session,
 }
 
@@ -69,7 +71,11 @@ impl Account {
     }
 
     pub fn is_needed(&self) -> bool {
-        self.session.is_open || self.session.entries_in_flight > 0 || self.changed_in_batch.is_some()
+        self.session.is_open || self.session.entries_in_flight > 0 || self.awaits_checkpoint()
+    }
+
+    pub fn awaits_checkpoint(&self) -> bool {
+        self.changed_in_batch.is_some() || self.is_stranded
     }
 }
 

@@ -10,7 +10,7 @@ use solid_storage::Image;
 
 use super::ledger::{Account, Session};
 use super::shared::Shared;
-use super::{DurabilityError, Writer};
+use super::{DurabilityError, Writer, stranded};
 
 pub(super) fn poll(
     shared: &Shared,
@@ -20,6 +20,12 @@ pub(super) fn poll(
 ) -> Poll<Result<(Image, Writer), DurabilityError>> {
     let path = shared.path_of(key)?;
     let mut ledger = shared.ledger.lock();
+    if let Some(account) = ledger.objects.get(&key).filter(|account| account.is_stranded) {
+        let (row, tail) = (account.row.clone(), account.tail.clone());
+        if let Some(damage) = MutexGuard::unlocked(&mut ledger, || stranded::find_damage(&path, &row, &tail)) {
+            return Poll::Ready(Err(damage));
+        }
+    }
     if !shared.lease_is_live.load(Ordering::Acquire) {
         return Poll::Ready(Err(DurabilityError::LeaseLost));
     }

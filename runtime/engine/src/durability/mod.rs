@@ -16,6 +16,7 @@ mod load;
 mod record;
 mod recovery;
 mod shared;
+mod stranded;
 #[cfg(test)]
 mod tests;
 mod writer;
@@ -203,7 +204,8 @@ impl Durability {
         self.shared.lease_is_live.load(Ordering::Acquire)
     }
 
-    /// Blocks until all that was confirmed before the call is in the objects' own files.
+    /// Blocks until all that was confirmed before the call is in the objects' own files. If one of those is
+    /// damaged, the rest is done and the error names it.
     pub fn checkpoint(&self) -> Result<(), DurabilityError> {
         checkpoint::checkpoint(&self.shared)
     }

@@ -7,20 +7,23 @@ use std::sync::Arc;
 
 use super::ledger::{Account, Ledger};
 use super::record::Record;
-use super::{Alarm, DurabilityError};
+use super::{Alarm, DurabilityError, stranded};
 use crate::store::{JournalPosition, ObjectRow, Store};
 
 pub(super) fn recover(store: &dyn Store, scratch_folder: &Arc<Path>) -> Result<Ledger, DurabilityError> {
     let mut ledger = Ledger { last_batch: store.last_batch()?, ..Ledger::default() };
+    stranded::recover(&mut ledger, store, scratch_folder)?;
     let mut journal = JournalReader { store, position: JournalPosition::default(), part: Cursor::default() };
     while journal.has_more().map_err(DurabilityError::Recovery)? {
         let batch = journal.position.batch;
         let in_batch = |error| DurabilityError::Recovery(io::Error::other(format!("batch {batch}: {error}")));
-        let record = Record::read(&mut journal, scratch_folder).map_err(|error| in_batch(error.to_string()))?;
+        let mut record = Record::read(&mut journal, scratch_folder).map_err(|error| in_batch(error.to_string()))?;
         let account = match ledger.objects.entry(record.key) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert(Account::new(store.object(record.key)?.unwrap_or_default())),
         };
+        // A checkpoint may have set it aside and not trimmed.
+        record.delta.take_if(|delta| account.is_stranded && delta.header().seq <= account.durable_seq());
         if let Some(header) = record.delta.as_ref().map(|delta| delta.header()) {
             // A checkpoint may have recorded the file and not trimmed. It is simply done again.
             if account.tail.is_empty() && (1..=account.row.seq).contains(&header.seq) {

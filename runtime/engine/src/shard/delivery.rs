@@ -5,20 +5,27 @@ use super::handles::Resource;
 use super::inbox::Mail;
 use super::input_gate::Admitted;
 use super::instance::Letter;
+use super::runaways::Running;
 use super::{ContextId, Event, Handle, Shard};
 
 impl Shard {
     /// The next turn of this pass. An object's mailbox is emptied, as far as its gate allows, before more mail is read.
     pub(super) fn next_turn(&mut self) -> Option<Turn> {
         loop {
+            self.running = Running::default();
             if let Some(turn) = self.notices.pop_front() {
                 return Some(turn);
             }
             if let Some(&id) = self.unblocked.front() {
                 if let Some(event) = self.next_event_of(id) {
+                    self.running.context = id;
                     return Some(Turn { guest: self.contexts[&id].guest, event });
                 }
                 self.unblocked.pop_front();
+                continue;
+            }
+            self.relieve_pressure();
+            if !self.notices.is_empty() {
                 continue;
             }
             let mail = self.mail.pop_front()?;
@@ -40,7 +47,9 @@ impl Shard {
                 instance.mailbox.push(slot.section, Letter::Ring(handle));
                 self.unblocked.push_back(slot.context);
             }
-            Mail::WorkerCall { entrypoint, message } => return Some(self.begin_request(entrypoint, message)),
+            Mail::WorkerCall { entrypoint, depth, message } => {
+                return Some(self.begin_request(entrypoint, depth, message));
+            }
             Mail::ObjectCall(call) => self.receive_call(call),
             Mail::Loaded(id, loaded) => self.finish_loading(id, loaded.map(|loaded| *loaded)),
             Mail::Settled(tokens, outcome) => self.settle(&tokens, outcome),
@@ -65,7 +74,10 @@ impl Shard {
                     let object = instance.address.clone();
                     Some(Event::Start { context: id, parent: self.facet_parents.get(&object.key).copied(), object })
                 }
-                Letter::Call(message) => Some(Event::Call { context: id, call: self.adopt(id, message, true) }),
+                Letter::Call(message, depth) => {
+                    self.running.depth = depth;
+                    Some(Event::Call { context: id, call: self.adopt(id, message, true) })
+                }
                 Letter::Ring(handle) => self.answer_ring(handle),
                 Letter::Socket(handle, message) => self.admit_socket_message(id, handle, message),
                 Letter::Alarm(run) => self.begin_alarm(id, run),
@@ -79,6 +91,7 @@ impl Shard {
     /// Nothing, if the port or wakeup has gone since it rang.
     fn answer_ring(&mut self, handle: Handle) -> Option<Event> {
         let slot = self.slots.get(&handle)?;
+        self.running = Running::new(slot.context, slot.depth);
         let Resource::Port(port) = &slot.resource else {
             self.remove_slot(handle);
             return Some(Event::Wake { handle });

@@ -147,6 +147,6 @@ impl Shard {
 
     fn load_now(&self, key: ObjectKey) -> Result<Store, Failure> {
         let (image, writer) = pollster::block_on(self.node.durability.load(key, None)).map_err(unopenable)?;
-        Ok(Store { storage: ObjectStorage::open(image, self.interrupt.clone()).map_err(unopenable)?, writer })
+        self.open_store(image, writer)
     }
 }

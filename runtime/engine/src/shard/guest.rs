@@ -1,18 +1,29 @@
 //! What the scheduler asks of whatever runs the Workers code.
 
+use std::time::Duration;
+
 use solid_protocol::{Kind, Payload};
 
 use super::{ContextId, Handle, ObjectAddress};
 
-/// Counts the versions of the code that a thread has been given.
+/// Counts the guests that a thread has had: one for each version of the code, and one after each runaway.
 pub(super) type GuestId = u32;
 
+/// Makes a fresh guest with the same code, or says why that failed.
+pub type Recipe = Box<dyn Fn() -> Result<Box<dyn Guest>, String>>;
+
 pub trait Guest {
-    /// Delivers `event` and drains the microtask queue. May call back into the [`super::Shard`].
+    /// Delivers `event` and drains the microtask queue. May call back into the [`super::Shard`]. Once the
+    /// [`super::Meter`] is stopped it must return soon, and leave nothing of the turn to run later.
     fn run_turn(&mut self, event: Event);
 
     /// Lets the guest do its own background work, between turns.
     fn do_chores(&mut self);
+
+    /// For one request, or one event of an object.
+    fn cpu_limit(&self) -> Duration;
+
+    fn recipe(&self) -> Recipe;
 }
 
 /// A message whose ports now belong to the receiving context, under consecutive handles.

@@ -21,6 +21,8 @@ pub(super) struct Context {
     pub handles: Vec<Handle>,
     /// How many of its handles stand for something under way: a reply that it owes, or a port or wakeup that it awaits.
     pub pins: usize,
+    /// Since the event that last renewed its CPU time.
+    pub cpu_spent_us: u64,
     pub instance: Option<Box<Instance>>,
 }
 
@@ -43,6 +45,10 @@ pub(super) struct Slot {
     /// The critical section that is waiting for it.
     pub section: SectionId,
     pub resource: Resource,
+    /// How many calls led to the turn that made it. A timer starts afresh.
+    pub depth: u16,
+    /// The weight of the call that it awaits the reply to.
+    pub call_bytes: usize,
     pins: bool,
     /// Whether it is the port on which a call waits for its reply.
     pub is_reply: bool,
@@ -70,7 +76,8 @@ impl Shard {
 
     pub(super) fn begin_context(&mut self, instance: Option<Box<Instance>>) -> ContextId {
         let id = self.take_numbers(1);
-        self.contexts.insert(id, Context { guest: self.guest, handles: Vec::new(), pins: 0, instance });
+        self.contexts
+            .insert(id, Context { guest: self.guest, handles: Vec::new(), pins: 0, cpu_spent_us: 0, instance });
         id
     }
 
@@ -91,15 +98,19 @@ impl Shard {
         if let Resource::Timer(due) = resource {
             self.timers.insert((due, handle));
         }
+        let depth = if matches!(resource, Resource::Port(_)) { self.running.depth } else { 0 };
+        let position = context.handles.len();
         self.slots.insert(
             handle,
-            Slot { context: id, section, resource, pins, is_reply: false, position: context.handles.len() },
+            Slot { context: id, section, resource, depth, call_bytes: 0, pins, is_reply: false, position },
         );
         context.handles.push(handle);
+        self.check_held_memory();
     }
 
     pub(super) fn remove_slot(&mut self, handle: Handle) -> Option<Slot> {
         let slot = self.slots.remove(&handle)?;
+        self.calls_in_flight_bytes -= slot.call_bytes;
         if let Resource::Timer(due) = slot.resource {
             self.timers.remove(&(due, handle));
         }

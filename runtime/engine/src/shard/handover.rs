@@ -32,7 +32,7 @@ pub(super) type Handovers = FxHashMap<ObjectKey, Handover>;
 pub(super) struct Handover {
     old_instance: ContextId,
     began: Instant,
-    held: Vec<(ObjectAddress, Message)>,
+    held: Vec<(ObjectAddress, Message, u16)>,
 }
 
 pub(super) fn code_updated() -> Failure {
@@ -51,10 +51,12 @@ impl Shard {
         self.complete_handovers();
     }
 
-    pub(super) fn post_or_hold_call(&mut self, object: ObjectAddress, call: Message) {
+    pub(super) fn post_or_hold_call(&mut self, object: ObjectAddress, call: Message, depth: u16) {
         match self.handovers.get_mut(&object.key) {
-            None => self.post_letter(object, Letter::Call(call)),
-            Some(Handover { held, .. }) if held.len() < self.node.limits.mailbox_depth => held.push((object, call)),
+            None => self.post_letter(object, Letter::Call(call, depth)),
+            Some(Handover { held, .. }) if held.len() < self.node.limits.mailbox_depth => {
+                held.push((object, call, depth))
+            }
             Some(_) => refuse(call, overloaded()),
         }
     }
@@ -68,7 +70,7 @@ impl Shard {
         self.handovers = handovers;
         for (_, Handover { old_instance, held, .. }) in due {
             self.discard(old_instance, code_updated(), RunOutcome::Interrupted);
-            held.into_iter().for_each(|(object, call)| self.post_letter(object, Letter::Call(call)));
+            held.into_iter().for_each(|(object, call, depth)| self.post_letter(object, Letter::Call(call, depth)));
             self.inbox.nudge();
         }
     }

@@ -16,6 +16,7 @@ pub(super) enum Mail {
     Ring(Handle),
     WorkerCall {
         entrypoint: String,
+        depth: u16,
         message: Message,
     },
     ObjectCall(ObjectCall),

@@ -15,7 +15,8 @@ use crate::durability::Writer;
 
 /// What waits in an object's mailbox.
 pub(super) enum Letter {
-    Call(Message),
+    /// With its depth.
+    Call(Message, u16),
     Ring(Handle),
     Socket(Handle, Message),
     Alarm(AlarmRun),

@@ -9,25 +9,30 @@ mod alarm_runs;
 mod alarm_schedule;
 mod commits;
 mod delivery;
+mod eviction;
 mod facets;
 mod guest;
+mod guests;
 mod handles;
 mod handover;
 mod hibernation;
 mod inbox;
 mod input_gate;
 mod instance;
+mod limits;
+mod meter;
 mod node;
 mod objects;
 mod output_gate;
 mod requests;
 mod resets;
+mod runaways;
 mod scheduler;
 mod sending;
+mod watchdog;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -35,7 +40,7 @@ use solid_protocol::{Message, NamespaceId, ObjectKey, Ports};
 
 use crate::durability::Entry;
 use alarm_schedule::AlarmSchedule;
-pub use guest::{Delivery, Event, Guest};
+pub use guest::{Delivery, Event, Guest, Recipe};
 use guest::{GuestId, Turn};
 use handles::{Context, Slot};
 use handover::Handovers;
@@ -43,10 +48,13 @@ pub use handover::Work;
 use hibernation::Hibernation;
 pub use hibernation::{HeldSocket, SocketSettings};
 use inbox::{Inbox, Mail};
-pub use node::{Limits, Node, ObjectAddress, ObjectCall};
+pub use limits::Limits;
+pub use meter::{Excess, Meter};
+pub use node::{Node, ObjectAddress, ObjectCall};
 use output_gate::OutputGate;
 use requests::Request;
 use resets::ResetLog;
+use runaways::Running;
 pub use scheduler::Scheduler;
 use sending::Outgoing;
 pub use sending::Target;
@@ -84,8 +92,13 @@ pub struct Shard {
     starts_alarms: bool,
     /// Alarms that came due while the Worker did not have their class.
     classless_alarms: Vec<ObjectKey>,
-    /// Stops the SQL of the running turn.
-    interrupt: Arc<AtomicBool>,
+
+    meter: Arc<Meter>,
+    running: Running,
+    /// The weight of the calls that contexts here await replies to.
+    calls_in_flight_bytes: usize,
+    /// With no more objects than this, another search for idle ones is not worth its cost.
+    crowded_at: usize,
 
     /// When the current pass over the mail began.
     pass_started: Instant,
@@ -126,7 +139,10 @@ impl Shard {
             alarms: AlarmSchedule::default(),
             starts_alarms: true,
             classless_alarms: Vec::new(),
-            interrupt: Arc::default(),
+            meter: Arc::default(),
+            running: Running::default(),
+            calls_in_flight_bytes: 0,
+            crowded_at: 0,
             pass_started: Instant::now(),
             mail: VecDeque::new(),
             notices: VecDeque::new(),
@@ -140,5 +156,9 @@ impl Shard {
 
     pub fn node(&self) -> &Arc<Node> {
         &self.node
+    }
+
+    pub fn meter(&self) -> &Arc<Meter> {
+        &self.meter
     }
 }

@@ -2,26 +2,13 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
 
 use solid_protocol::{Message, ObjectKey};
 
+use super::Limits;
 use super::inbox::{Inbox, Mail};
+use super::watchdog::Watchdog;
 use crate::durability::Durability;
-
-#[derive(Clone, Debug)]
-pub struct Limits {
-    /// How many calls may wait for one object. Further ones fail as `overloaded`.
-    pub mailbox_depth: usize,
-    /// How long an object with nothing under way stays in memory.
-    pub idle_time: Duration,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { mailbox_depth: 50_000, idle_time: Duration::from_secs(10) }
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ObjectAddress {
@@ -33,26 +20,32 @@ pub struct ObjectCall {
     pub object: ObjectAddress,
     /// [`Node::reset_count`] at the stub's first call. A later reset of the object has broken the stub.
     pub resets_seen: u64,
+    /// How many calls lead to this one, itself included.
+    pub depth: u16,
     pub message: Message,
 }
 
 pub struct Node {
     pub(super) durability: Arc<Durability>,
-    pub(super) limits: Limits,
+    pub limits: Limits,
+    pub(super) resident_objects_per_thread: usize,
+    pub(super) watchdog: Arc<Watchdog>,
     inboxes: Box<[Arc<Inbox>]>,
     resets: AtomicU64,
 }
 
 impl Node {
     /// Each of the `threads` is to run one [`super::Scheduler`].
-    pub fn new(durability: Arc<Durability>, threads: usize, limits: Limits) -> Arc<Self> {
+    pub fn new(durability: Arc<Durability>, threads: usize, limits: Limits) -> std::io::Result<Arc<Self>> {
         let inboxes = (0..threads).map(|_| Arc::default()).collect();
-        Arc::new(Self { durability, limits, inboxes, resets: AtomicU64::new(0) })
+        let watchdog = Watchdog::start(limits.memory_bytes)?;
+        let resident_objects_per_thread = limits.resident_objects.div_ceil(threads);
+        Ok(Arc::new(Self { durability, limits, resident_objects_per_thread, watchdog, inboxes, resets: 0.into() }))
     }
 
     /// Hands a request from outside to the Worker on `thread`.
     pub fn call_worker(&self, thread: usize, message: Message) {
-        self.inboxes[thread].post(Mail::WorkerCall { entrypoint: String::new(), message });
+        self.inboxes[thread].post(Mail::WorkerCall { entrypoint: String::new(), depth: 0, message });
     }
 
     pub fn call_object(&self, call: ObjectCall) {

@@ -44,7 +44,7 @@ impl Shard {
         self.inbox.nudge();
     }
 
-    fn queue_call(&mut self, ObjectCall { object, resets_seen, message }: ObjectCall) {
+    fn queue_call(&mut self, ObjectCall { object, resets_seen, depth, message }: ObjectCall) {
         if let Some(cause) = self.resets.since(&object.key, resets_seen) {
             return refuse(message, cause.clone());
         }
@@ -54,7 +54,7 @@ impl Shard {
         if object.key.facet != 0 && !self.facet_parents.contains_key(&object.key) {
             return refuse(message, Failure::disconnected());
         }
-        self.post_or_hold_call(object, message);
+        self.post_or_hold_call(object, message, depth);
     }
 
     pub(super) fn post_letter(&mut self, object: ObjectAddress, letter: Letter) {
@@ -68,7 +68,7 @@ impl Shard {
         let max_depth = self.node.limits.mailbox_depth;
         let Some(instance) = self.instance(id) else { return };
         match letter {
-            Letter::Call(call) if instance.mailbox.depth() >= max_depth => return refuse(call, overloaded()),
+            Letter::Call(call, _) if instance.mailbox.depth() >= max_depth => return refuse(call, overloaded()),
             Letter::Alarm(run) => instance.alarm = Some(run),
             _ => {}
         }
@@ -94,11 +94,8 @@ impl Shard {
     }
 
     pub(super) fn finish_loading(&mut self, id: ContextId, loaded: Result<(Image, Writer), Failure>) {
-        let interrupt = self.interrupt.clone();
+        let opened = loaded.and_then(|(image, writer)| self.open_store(image, writer));
         let Some(instance) = self.instance(id) else { return };
-        let opened = loaded.and_then(|(image, writer)| {
-            Ok(Store { storage: ObjectStorage::open(image, interrupt).map_err(unopenable)?, writer })
-        });
         match opened {
             Ok(store) => {
                 instance.store = Some(store);
@@ -109,6 +106,11 @@ impl Shard {
                 self.reset(id, cause, RunOutcome::Interrupted);
             }
         }
+    }
+
+    pub(super) fn open_store(&self, image: Image, writer: Writer) -> Result<Store, Failure> {
+        let storage = ObjectStorage::open(image, self.meter.interrupt.clone()).map_err(unopenable)?;
+        Ok(Store { storage: storage.with_max_bytes(self.node.limits.object_bytes), writer })
     }
 
     /// Resets an object for a fault of its own: `ctx.abort()`, or a throw in its constructor or a critical section.
@@ -131,7 +133,7 @@ impl Shard {
         self.close_facets(facets, &cause);
         let unconfirmed = output.take_unsubmitted().into_iter().filter_map(|(_, held)| held.into_failure(&cause));
         let queued_replies = mailbox.into_waiting().filter_map(|letter| match letter {
-            Letter::Call(call) => call.ports.into_iter().next(),
+            Letter::Call(call, _) => call.ports.into_iter().next(),
             _ => None,
         });
         let sockets = self.hibernation.take_ports(&address.key);
@@ -162,29 +164,7 @@ impl Shard {
         self.hibernation = Default::default();
     }
 
-    pub(super) fn evict_idle(&mut self) {
-        let due = self.objects.iter().filter(|(key, id)| key.facet == 0 && self.has_rested(**id));
-        for id in due.map(|(_, id)| *id).collect::<Vec<_>>() {
-            if let Some((instance, handles)) = self.remove_instance(id) {
-                self.take_ports(handles);
-                self.hibernation.forget_if_empty(&instance.address.key);
-                self.close_facets(instance.facets, &Failure::disconnected());
-            }
-        }
-    }
-
-    /// An object and its facets leave memory together. Only its parent can start a facet, so one with sockets stays.
-    fn has_rested(&self, id: ContextId) -> bool {
-        let context = &self.contexts[&id];
-        context.instance.as_deref().filter(|_| context.is_idle_object()).is_some_and(|instance| {
-            let mut facets = instance.facets.iter().filter_map(|key| self.objects.get(key));
-            self.pass_started - instance.last_active >= self.node.limits.idle_time
-                && (instance.address.key.facet == 0 || !self.hibernation.has_sockets(&instance.address.key))
-                && facets.all(|id| self.has_rested(*id))
-        })
-    }
-
-    fn remove_instance(&mut self, id: ContextId) -> Option<(Instance, Vec<super::Handle>)> {
+    pub(super) fn remove_instance(&mut self, id: ContextId) -> Option<(Instance, Vec<super::Handle>)> {
         let instance = self.contexts.get_mut(&id)?.instance.take()?;
         let context = self.contexts.remove(&id)?;
         self.objects.remove(&instance.address.key);

@@ -3,6 +3,7 @@
 use solid_protocol::{Failure, Kind, Message};
 
 use super::guest::Turn;
+use super::runaways::Running;
 use super::{ContextId, Event, Handle, Shard};
 
 const HUNG: &str = "The Workers runtime canceled this request because it detected that your Worker's code had hung and \
@@ -15,8 +16,9 @@ pub(super) struct Request {
 }
 
 impl Shard {
-    pub(super) fn begin_request(&mut self, entrypoint: String, message: Message) -> Turn {
+    pub(super) fn begin_request(&mut self, entrypoint: String, depth: u16, message: Message) -> Turn {
         let context = self.begin_context(None);
+        self.running = Running::new(context, depth);
         let call = self.adopt(context, message, true);
         self.requests.insert(context, Request { reply: call.first_port, stalled: false });
         Turn { guest: self.guest, event: Event::Request { context, entrypoint, call } }

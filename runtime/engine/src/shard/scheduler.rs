@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 use solid_protocol::{Message, NamespaceId};
 
 use super::alarm_runs::now_ms;
-use super::guest::{GuestId, Turn};
+use super::guests::Guests;
 use super::handover::{Work, code_updated};
-use super::{Guest, Node, ObjectAddress, Shard};
+use super::{Guest, Limits, Node, ObjectAddress, Shard};
 
 /// Bounds how long a hung request lingers, and how late an alarm is after the wall clock has jumped.
 const HOUSEKEEPING_INTERVAL: Duration = Duration::from_millis(200);
@@ -23,8 +23,7 @@ const PASSES_PER_WAKE: usize = 4;
 /// Belongs to one thread, whose tokio runtime must be a local one.
 pub struct Scheduler {
     shard: Rc<RefCell<Shard>>,
-    /// The current code, last, after older versions that still have requests to finish.
-    guests: RefCell<Vec<(GuestId, Box<dyn Guest>)>>,
+    guests: RefCell<Guests>,
 }
 
 impl Scheduler {
@@ -36,6 +35,7 @@ impl Scheduler {
                 shard.alarms.set(ObjectAddress { key, name }, Some(time_ms));
             }
         }
+        node.watchdog.watch(&shard.meter, &shard.inbox, Limits::DEFAULT_CPU_TIME);
         Self { shard: Rc::new(RefCell::new(shard)), guests: RefCell::default() }
     }
 
@@ -58,7 +58,8 @@ impl Scheduler {
         shard.begin_handovers();
         shard.retry_classless_alarms();
         shard.inbox.nudge();
-        self.guests.borrow_mut().push((shard.guest, guest));
+        shard.node.watchdog.watch(&shard.meter, &shard.inbox, guest.cpu_limit());
+        self.guests.borrow_mut().add_current(&shard, guest);
     }
 
     /// The most that stopping now would cut short.
@@ -78,7 +79,7 @@ impl Scheduler {
         let inbox = self.shard.borrow().inbox.clone();
         let mut next_housekeeping = Instant::now() + HOUSEKEEPING_INTERVAL;
         let mut timer = pin!(tokio::time::sleep_until(next_housekeeping.into()));
-        while self.guests.borrow().is_empty() {
+        while !self.guests.borrow().has_code() {
             tokio::time::sleep(BACKLOG_RECHECK).await;
         }
         loop {
@@ -115,13 +116,11 @@ impl Scheduler {
         let had_work = self.shard.borrow_mut().begin_pass();
         let mut guests = self.guests.borrow_mut();
         loop {
-            let Some(Turn { guest, event }) = self.shard.borrow_mut().next_turn() else { break };
-            if let Some((_, guest)) = guests.iter_mut().rfind(|(id, _)| *id == guest) {
-                guest.run_turn(event);
-            }
+            let Some(turn) = self.shard.borrow_mut().next_turn() else { break };
+            guests.run_turn(&self.shard, turn);
             self.shard.borrow_mut().commit_touched();
         }
-        guests.iter_mut().for_each(|(_, guest)| guest.do_chores());
+        guests.do_chores(&self.shard);
         let mut shard = self.shard.borrow_mut();
         shard.commit_touched();
         shard.submit_commits();
@@ -129,15 +128,12 @@ impl Scheduler {
     }
 
     fn keep_house(&self) {
-        let retired: Vec<_> = {
-            let mut shard = self.shard.borrow_mut();
-            shard.evict_idle();
-            shard.cancel_hung_requests();
-            shard.inbox.nudge();
-            let in_use = |id| id == shard.guest || shard.contexts.values().any(|context| context.guest == id);
-            self.guests.borrow_mut().extract_if(.., |(id, _)| !in_use(*id)).collect()
-        };
-        drop(retired);
+        let mut shard = self.shard.borrow_mut();
+        shard.evict_idle();
+        shard.cancel_hung_requests();
+        shard.inbox.nudge();
+        drop(shard);
+        self.guests.borrow_mut().drop_unused(&self.shard);
     }
 }
 

@@ -5,7 +5,8 @@ use solid_protocol::{Failure, Message, ObjectKey, Port, Sender};
 use super::alarm_schedule::RunOutcome;
 use super::handles::{Resource, Slot};
 use super::inbox::Mail;
-use super::{ContextId, Handle, ObjectAddress, ObjectCall, Shard};
+use super::runaways::{too_deep, weight_bytes};
+use super::{ContextId, Handle, Limits, ObjectAddress, ObjectCall, Shard};
 
 pub enum Target {
     Network,
@@ -17,7 +18,8 @@ pub(super) enum Outgoing {
     Send(Sender, Message),
     Finish(Port, Message),
     Close(Port),
-    Call(Target, Message),
+    /// With its depth.
+    Call(Target, Message, u16),
     Wake(Handle),
     AlarmChanged(ObjectAddress, Option<i64>),
     AlarmFinished(ObjectKey, RunOutcome),
@@ -77,12 +79,30 @@ impl Shard {
         self.add_slot(handle, context, Resource::Port(near), true);
         message.ports.push(far);
         message.ports.append(&mut self.attached);
-        self.emit(context, Outgoing::Call(target, message));
+        if self.running.depth >= Limits::CALL_DEPTH && !matches!(target, Target::Network) {
+            refuse(message, too_deep());
+            return handle;
+        }
+        if let Some(slot) = self.slots.get_mut(&handle) {
+            slot.call_bytes = weight_bytes(&message);
+            self.calls_in_flight_bytes += slot.call_bytes;
+        }
+        self.emit(context, Outgoing::Call(target, message, self.running.depth + 1));
         handle
     }
 
     pub(super) fn emit(&mut self, id: ContextId, outgoing: Outgoing) {
+        if let Outgoing::Send(_, message) | Outgoing::Finish(_, message) | Outgoing::Call(_, message, _) = &outgoing {
+            self.running.sent_bytes += weight_bytes(message);
+            self.check_held_memory();
+        }
         let Some(context) = self.contexts.get_mut(&id) else { return };
+        // Code runs on for a moment after it is stopped, and may have caught the error of an interrupted query.
+        let outgoing = match self.meter.excess() {
+            Some(excess) => outgoing.into_failure(&excess.failure(context.instance.is_some())),
+            None => Some(outgoing),
+        };
+        let Some(outgoing) = outgoing else { return };
         let Some(instance) = &mut context.instance else { return self.release(outgoing) };
         let dirty = instance.has_uncommitted_writes();
         if let Some(outgoing) = instance.output.pass(outgoing, dirty) {
@@ -104,12 +124,12 @@ impl Shard {
             Outgoing::Send(sender, message) => sender.send(message),
             Outgoing::Finish(port, message) => port.finish(message),
             Outgoing::Close(port) => drop(port),
-            Outgoing::Call(Target::Network, message) => (self.network)(message),
-            Outgoing::Call(Target::Worker { entrypoint }, message) => {
-                self.inbox.post(Mail::WorkerCall { entrypoint, message });
+            Outgoing::Call(Target::Network, message, _) => (self.network)(message),
+            Outgoing::Call(Target::Worker { entrypoint }, message, depth) => {
+                self.inbox.post(Mail::WorkerCall { entrypoint, depth, message });
             }
-            Outgoing::Call(Target::Object { object, resets_seen }, message) => {
-                self.node.call_object(ObjectCall { object, resets_seen, message });
+            Outgoing::Call(Target::Object { object, resets_seen }, message, depth) => {
+                self.node.call_object(ObjectCall { object, resets_seen, depth, message });
             }
             Outgoing::Wake(handle) => self.inbox.post(Mail::Ring(handle)),
             Outgoing::AlarmChanged(object, time_ms) => self.alarms.set(object, time_ms),

@@ -19,7 +19,7 @@ pub use queries::{Ingested, Started};
 pub use session::{SavepointKind, Session};
 
 use crate::error::{Result, StorageError};
-use crate::{Commit, Image};
+use crate::{Commit, Image, memory};
 
 const ROLLED_BACK: StorageError =
     StorageError::refused("Durable Object was reset because SQLite rolled back its transaction.");
@@ -28,6 +28,9 @@ const ROLLED_BACK: StorageError =
 pub struct ObjectStorage {
     state: State,
     interrupt: Arc<AtomicBool>,
+    max_bytes: Option<u64>,
+    /// What SQLite holds for it.
+    memory_bytes: isize,
     alarm_running: bool,
 }
 
@@ -41,7 +44,12 @@ enum State {
 impl ObjectStorage {
     /// Queries fail while `interrupt` is set. SQLite is opened on first use.
     pub fn open(image: Image, interrupt: Arc<AtomicBool>) -> Result<Self> {
-        Ok(Self { state: State::Unopened(image), interrupt, alarm_running: false })
+        Ok(Self { state: State::Unopened(image), interrupt, max_bytes: None, memory_bytes: 0, alarm_running: false })
+    }
+
+    /// A write that would make the database larger fails with `SQLITE_FULL`.
+    pub fn with_max_bytes(self, bytes: u64) -> Self {
+        Self { max_bytes: Some(bytes), ..self }
     }
 
     /// The way to read and write.
@@ -49,14 +57,15 @@ impl ObjectStorage {
         if let State::Unopened(_) = self.state
             && let State::Unopened(image) = std::mem::replace(&mut self.state, State::Broken(ROLLED_BACK))
         {
-            self.state = Session::open(image, self.interrupt.clone()).map_or_else(State::Broken, State::Open);
+            self.state =
+                Session::open(image, self.interrupt.clone(), self.max_bytes).map_or_else(State::Broken, State::Open);
         }
         let session = match &mut self.state {
             State::Open(session) => session,
             State::Broken(error) => return Err(error.clone()),
             State::Unopened(_) => unreachable!("it was opened above"),
         };
-        let result = run(session);
+        let result = memory::counting(&mut self.memory_bytes, || run(session));
         if !session.has_lost_writes() {
             return result;
         }

@@ -75,6 +75,7 @@ impl Session {
     }
 
     pub fn set_max_page_count(&mut self, pages: i32) -> Result<()> {
+        let pages = self.database.max_pages().unwrap_or(u32::MAX).min(pages as u32);
         self.run_once(&format!("PRAGMA max_page_count = {pages}"))
     }
 

@@ -13,7 +13,7 @@ use crate::error::{Result, StorageError};
 use crate::sql::{Authorizer, Cursors, ScriptCache, Statement, Value, apply_limits};
 use crate::{Commit, Database, Image};
 
-const INSTRUCTIONS_PER_CHECK: c_int = 10_000;
+const INSTRUCTIONS_PER_CHECK: c_int = 1_000;
 
 unsafe extern "C" fn is_interrupted(flag: *mut c_void) -> c_int {
     // SAFETY: `Session::configure` passed this pointer, to a flag that outlives the connection.
@@ -60,7 +60,7 @@ pub struct Session {
 }
 
 impl Session {
-    pub(super) fn open(image: Image, interrupt: Arc<AtomicBool>) -> Result<Box<Self>> {
+    pub(super) fn open(image: Image, interrupt: Arc<AtomicBool>, max_bytes: Option<u64>) -> Result<Box<Self>> {
         let is_new = image.is_empty();
         let mut session = Box::new(Self {
             own: OwnStatements::default(),
@@ -76,6 +76,7 @@ impl Session {
             emptied: false,
             damaged: false,
         });
+        max_bytes.map_or(Ok(()), |bytes| session.database.set_max_bytes(bytes))?;
         session.configure()?;
         if is_new {
             return Ok(session);

@@ -82,8 +82,13 @@ impl Database {
     /// It is set by `PRAGMA max_page_count`, which an authorizer on the connection has to allow.
     pub fn set_max_bytes(&mut self, bytes: u64) -> Result<(), PagesError> {
         self.max_bytes = Some(bytes);
-        let pages = u32::try_from(bytes / PAGE_BYTES as u64).unwrap_or(u32::MAX).max(1);
-        Ok(self.connection.pragma_update(None, "max_page_count", pages)?)
+        let set = self.connection.pragma_update(None, "max_page_count", self.max_pages());
+        self.overlay.lock().guarded(|_| Ok(()))?;
+        Ok(set?)
+    }
+
+    pub fn max_pages(&self) -> Option<u32> {
+        self.max_bytes.map(|bytes| u32::try_from(bytes / PAGE_BYTES as u64).unwrap_or(u32::MAX).max(1))
     }
 }
 

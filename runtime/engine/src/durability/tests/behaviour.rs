@@ -212,6 +212,43 @@ fn a_checkpoint_does_not_paper_over_a_missing_file() {
 }
 
 #[test]
+fn a_missing_file_holds_up_neither_the_journal_nor_other_objects() {
+    let folder = tempfile::tempdir().unwrap();
+    let durability = open(folder.path());
+    let mut objects = ["a", "b"].map(|name| Object::load(&durability, name));
+    objects.iter_mut().for_each(|object| object.commit(&durability, COUNTER).unwrap());
+    durability.checkpoint().unwrap();
+    objects.iter_mut().for_each(|object| object.commit(&durability, INCREMENT).unwrap());
+
+    let (file, aside) = (durability.shared.path_of(key_of("a")).unwrap(), folder.path().join("aside"));
+    fs::rename(&file, &aside).unwrap();
+    assert!(matches!(durability.checkpoint(), Err(DurabilityError::Damaged { .. })));
+    assert_eq!(durability.shared.ledger.lock().journal_bytes, 0);
+    assert_eq!(durability.shared.backlog.checkpoint_failure(), None);
+    assert!(matches!(*objects[0].commit(&durability, INCREMENT).unwrap_err(), JournalError::Damaged(_)));
+    objects[1].commit(&durability, INCREMENT).unwrap();
+    drop((objects, durability));
+
+    let durability = open(folder.path());
+    assert!(durability.checkpoint().is_err());
+    assert!(pollster::block_on(durability.load(key_of("a"), None)).is_err());
+    assert_eq!(Object::load(&durability, "b").number(COUNT), 3);
+    fs::rename(&aside, &file).unwrap();
+    Object::load(&durability, "a").commit(&durability, INCREMENT).unwrap();
+    let kept = fs::read_dir(folder.path().join("stranded")).unwrap().next().unwrap().unwrap().path();
+    let records = fs::read(&kept).unwrap();
+    durability.checkpoint().unwrap();
+    drop(durability);
+
+    // As if a power cut had undone its removal.
+    fs::write(&kept, records).unwrap();
+    let durability = open(folder.path());
+    assert_eq!(Object::load(&durability, "a").number(COUNT), 3);
+    durability.checkpoint().unwrap();
+    assert!(!kept.exists());
+}
+
+#[test]
 fn thousands_of_objects_are_found_again_with_their_alarms() {
     let folder = tempfile::tempdir().unwrap();
     let names: Vec<_> = (0..2500).map(|number| number.to_string()).collect();
