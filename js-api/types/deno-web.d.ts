@@ -3,7 +3,9 @@ declare module "ext:deno_web/01_console.js" {
   export function formatValue(context: object, value: unknown, depth: number): string;
   export function getDefaultInspectOptions(): object;
   export function createStylizeWithColor(styles: object, colors: object): unknown;
-  export const Console: new (print: (text: string, level: number) => unknown) => Record<string, (...values: unknown[]) => unknown>;
+  export const Console: new (
+    print: (text: string, level: number) => unknown,
+  ) => Record<string, (...values: unknown[]) => unknown>;
   export const colors: Record<string, [number, number] | undefined>;
   export const styles: Record<string, string>;
 }

@@ -13,13 +13,19 @@ function Console(this: unknown, first?: Output | { stdout?: Output; stderr?: Out
   if (typeof stdout?.write !== "function") {
     throw nodeError("ERR_CONSOLE_WRITABLE_STREAM", "Console expects a writable stream instance for stdout", TypeError);
   }
-  const print = (text: string, level: number): unknown => (level > LEVELS.log ? stderr! : stdout).write(text);
+  let indent = "";
+  const print = (text: string, level: number): unknown =>
+    (level > LEVELS.log ? stderr! : stdout).write(text.replace(/^(?=.)/gm, indent));
+  // deno_web's methods keep count, time and draw tables.
   const methods = { ...new Formatter(print) };
-  // deno_web's keep count, time, indent and draw tables. Values are formatted as Node does it.
-  for (const name of Object.keys(LEVELS)) {
-    const write = methods[name];
-    methods[name] = (...values) => write("%s", format(...values));
+  for (const [name, level] of Object.entries(LEVELS)) {
+    methods[name] = (...values) => void print(`${format(...values)}\n`, level);
   }
+  methods.group = methods.groupCollapsed = (...label) => {
+    if (label.length > 0) methods.log(...label);
+    indent += "  ";
+  };
+  methods.groupEnd = () => void (indent = indent.slice(2));
   return Object.assign(this instanceof Console ? this : Object.create(Console.prototype), methods);
 }
 

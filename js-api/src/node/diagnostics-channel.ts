@@ -48,7 +48,10 @@ export class Channel {
       this.publish(message);
       return Reflect.apply(callback, receiver, values);
     };
-    const enter = (inner: () => unknown, [store, transform]: [AsyncLocalStorage, Callback]) => () => store.run(transform(message), inner);
+    const enter =
+      (inner: () => unknown, [store, transform]: [AsyncLocalStorage, Callback]) =>
+      () =>
+        store.run(transform(message), inner);
     return [...this.#stores].reduceRight(enter, run)();
   }
 }
@@ -142,7 +145,13 @@ export class TracingChannel {
     );
   }
 
-  traceCallback(action: Callback, position = -1, trace: Trace = {}, receiver: unknown = globalThis, ...values: unknown[]): unknown {
+  traceCallback(
+    action: Callback,
+    position = -1,
+    trace: Trace = {},
+    receiver: unknown = globalThis,
+    ...values: unknown[]
+  ): unknown {
     const callback = values.at(position);
     if (typeof callback !== "function") throw invalidArgType("callback", "function", callback);
     const traced: Callback = (...results) => {

@@ -60,7 +60,11 @@ export function invalidArgType(name: string, expected: string | readonly string[
 }
 
 export function invalidArgValue(name: string, value: unknown, reason = "is invalid", Type = TypeError): CodedError {
-  return nodeError("ERR_INVALID_ARG_VALUE", `The ${kindOf(name)} '${name}' ${reason}. Received ${inspect(value)}`, Type);
+  return nodeError(
+    "ERR_INVALID_ARG_VALUE",
+    `The ${kindOf(name)} '${name}' ${reason}. Received ${inspect(value)}`,
+    Type,
+  );
 }
 
 export function outOfRange(name: string, range: string, value: unknown): CodedError {
@@ -77,7 +81,11 @@ export function invalidThis(type: string): CodedError {
 export function missingArgs(...names: string[]): CodedError {
   const quoted = names.map((name) => `"${name}"`);
   const list = quoted.length > 2 ? `${quoted.slice(0, -1).join(", ")}, and ${quoted.at(-1)}` : quoted.join(" and ");
-  return nodeError("ERR_MISSING_ARGS", `The ${list} argument${names.length > 1 ? "s" : ""} must be specified`, TypeError);
+  return nodeError(
+    "ERR_MISSING_ARGS",
+    `The ${list} argument${names.length > 1 ? "s" : ""} must be specified`,
+    TypeError,
+  );
 }
 
 export function unknownEncoding(encoding: unknown): CodedError {

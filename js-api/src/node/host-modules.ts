@@ -6,7 +6,11 @@ import { loadScript } from "./loader.ts";
 
 /** unenv's module has the constants and the harmless functions. */
 function refusing(name: string, owner: string, refused: string, extras?: object): () => object {
-  return () => ({ ...loadScript<{ default: object }>(`unenv/node/${name}`).default, ...unimplemented(owner, refused), ...extras });
+  return () => ({
+    ...loadScript<{ default: object }>(`unenv/node/${name}`).default,
+    ...unimplemented(owner, refused),
+    ...extras,
+  });
 }
 
 function illegalConstructor(): never {
@@ -22,6 +26,11 @@ export const childProcess = refusing(
   "child_process",
   "ChildProcess _forkChild exec execFile execFileSync execSync fork spawn spawnSync",
 );
+export const cluster = (): object =>
+  Object.assign(
+    loadScript<{ default: object }>("unenv/node/cluster").default,
+    unimplemented("cluster", "disconnect fork setupMaster setupPrimary"),
+  );
 export const dgram = refusing("dgram", "dgram", "createSocket Socket");
 export const http2 = refusing(
   "http2",
@@ -29,9 +38,18 @@ export const http2 = refusing(
   "connect createSecureServer createServer Http2ServerRequest Http2ServerResponse performServerHandshake",
 );
 export const inspector = refusing("inspector", "", "Session");
-export const inspectorPromises = refusing("inspector/promises", "Inspector", "close open url waitForDebugger", unimplemented("", "Session"));
+export const inspectorPromises = refusing(
+  "inspector/promises",
+  "Inspector",
+  "close open url waitForDebugger",
+  unimplemented("", "Session"),
+);
 export const repl = refusing("repl", "", "REPLServer start writer");
-export const sqlite = refusing("sqlite", "", "backup", { backup, DatabaseSync: illegalConstructor, StatementSync: illegalConstructor });
+export const sqlite = refusing("sqlite", "", "backup", {
+  backup,
+  DatabaseSync: illegalConstructor,
+  StatementSync: illegalConstructor,
+});
 export const streamWrap = (): object => unimplemented("", "JSStreamSocket").JSStreamSocket;
 export const v8 = refusing(
   "v8",
@@ -42,7 +60,12 @@ export const v8 = refusing(
 );
 export const vm = refusing("vm", "", "compileFunction measureMemory runInContext runInNewContext runInThisContext");
 export const wasi = refusing("wasi", "", "WASI");
-export const workerThreads = refusing("worker_threads", "", "BroadcastChannel Worker moveMessagePortToContext postMessageToThread", {
-  MessageChannel,
-  MessagePort,
-});
+export const workerThreads = refusing(
+  "worker_threads",
+  "",
+  "BroadcastChannel Worker moveMessagePortToContext postMessageToThread",
+  {
+    MessageChannel,
+    MessagePort,
+  },
+);

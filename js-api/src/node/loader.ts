@@ -19,7 +19,9 @@ export function shareWithLazyScripts(modules: Readonly<Record<string, object>>):
 }
 
 function requireScript(name: string): unknown {
-  return shared.get(name) ?? (name.startsWith("node:") ? requireNodeModule(name.slice("node:".length)) : loadScript(name));
+  return (
+    shared.get(name) ?? (name.startsWith("node:") ? requireNodeModule(name.slice("node:".length)) : loadScript(name))
+  );
 }
 
 /** `name` is a path in src/, or an npm entry point. */
@@ -49,7 +51,9 @@ export function requireNodeModule<Shape = Exports>(name: string): Shape | undefi
     if (script === undefined) return undefined;
     const [path, member] = script.split("#");
     const exports = loadScript(path);
-    const chosen = member?.endsWith("()") ? (exports[member.slice(0, -2)] as () => unknown)() : exports[member ?? "default"];
+    const chosen = member?.endsWith("()")
+      ? (exports[member.slice(0, -2)] as () => unknown)()
+      : exports[member ?? "default"];
     defaults.set(name, (chosen as Exports | undefined) ?? { ...exports });
   }
   return defaults.get(name) as Shape;

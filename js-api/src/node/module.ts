@@ -12,7 +12,11 @@ const REFUSED =
 function createRequire(from: unknown): (specifier: string) => unknown {
   const path = `${from}`;
   if (!/^(\/|file:)/.test(path)) {
-    throw invalidArgValue("path", path, "The argument must be a file URL object, a file URL string, or an absolute path string.");
+    throw invalidArgValue(
+      "path",
+      path,
+      "The argument must be a file URL object, a file URL string, or an absolute path string.",
+    );
   }
   return (specifier) => requireModule(resolveModule(`${specifier}`, path.replace(/^(file:)?\/*/, "")));
 }
@@ -28,8 +32,11 @@ export default Object.assign(refused.Module, refused, {
   getCompileCacheDir() {},
   getSourceMapsSupport: () => ({ enabled: false, nodeModules: false, generatedCode: false }),
   globalPaths: [],
-  isBuiltin: (name: string) => MODULE_NAMES.includes(`${name}`.replace(/^node:/, "")) && !ONLY_WITH_PREFIX.includes(name),
+  isBuiltin: (name: string) =>
+    MODULE_NAMES.includes(`${name}`.replace(/^node:/, "")) && !ONLY_WITH_PREFIX.includes(name),
   _cache: Object.create(null),
-  _extensions: Object.fromEntries(Object.entries(unimplemented("module._extensions", "js json node")).map(([name, load]) => [`.${name}`, load])),
+  _extensions: Object.fromEntries(
+    Object.entries(unimplemented("module._extensions", "js json node")).map(([name, load]) => [`.${name}`, load]),
+  ),
   _pathCache: Object.create(null),
 });

@@ -13,7 +13,11 @@ function withNodeErrors(action: Callback): Callback {
       const { name, message } = error as Error;
       if (name !== "ERR_INVALID_ARG_TYPE") throw error;
       const [, argument, type] = /"(.+?)" \w+ must be (?:of type|an instance of) (\w+)/.exec(message)!;
-      throw invalidArgType(argument, type, type === "string" ? values.find((value) => typeof value !== type) : values[0]);
+      throw invalidArgType(
+        argument,
+        type,
+        type === "string" ? values.find((value) => typeof value !== type) : values[0],
+      );
     }
   };
 }

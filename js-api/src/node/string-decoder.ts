@@ -26,7 +26,11 @@ function stateOf(decoder: Decoder | undefined): Unfinished {
 }
 
 /** How many of the last bytes begin a character, and how long that character is. */
-function measureTail(bytes: Uint8Array, { name }: Encoding, heldBefore: number): readonly [held: number, total: number] {
+function measureTail(
+  bytes: Uint8Array,
+  { name }: Encoding,
+  heldBefore: number,
+): readonly [held: number, total: number] {
   const { length } = bytes;
   if (name === "utf8") {
     for (let held = 1; held <= Math.min(3, length); held++) {

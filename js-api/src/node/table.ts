@@ -22,7 +22,7 @@ const MODULES: Readonly<Record<string, Entry>> = {
   async_hooks: ["node/async-hooks.ts"],
   buffer: ["node/buffer/index.ts"],
   child_process: ["node/host-modules.ts#childProcess()", "enable_nodejs_child_process_module"],
-  cluster: [null, "enable_nodejs_cluster_module"],
+  cluster: ["node/host-modules.ts#cluster()", "enable_nodejs_cluster_module"],
   console: ["node/console.ts", "enable_nodejs_console_module"],
   constants: [null],
 

@@ -61,12 +61,21 @@ function spyOn(original: Callback, state: MockState, times: number): Callback {
     if (number + 1 === times) state.restore();
     let [result, error]: unknown[] = [];
     try {
-      return (result = newTarget ? Reflect.construct(implementation, values, newTarget) : Reflect.apply(implementation, receiver, values));
+      return (result = newTarget
+        ? Reflect.construct(implementation, values, newTarget)
+        : Reflect.apply(implementation, receiver, values));
     } catch (thrown) {
       throw (error = thrown);
     } finally {
       const target = newTarget && original;
-      state.calls.push({ arguments: values, error, result, stack: new Error(), target, this: newTarget ? result : receiver });
+      state.calls.push({
+        arguments: values,
+        error,
+        result,
+        stack: new Error(),
+        target,
+        this: newTarget ? result : receiver,
+      });
     }
   };
   return new Proxy(original, {
@@ -85,7 +94,9 @@ function sortArguments(implementation: unknown, options: unknown): [Callback | u
 }
 
 function findDescriptor(owner: object | null, name: PropertyKey): PropertyDescriptor | undefined {
-  return owner === null ? undefined : (Object.getOwnPropertyDescriptor(owner, name) ?? findDescriptor(Object.getPrototypeOf(owner), name));
+  return owner === null
+    ? undefined
+    : (Object.getOwnPropertyDescriptor(owner, name) ?? findDescriptor(Object.getPrototypeOf(owner), name));
 }
 
 export class MockTracker {
@@ -102,7 +113,8 @@ export class MockTracker {
   }
 
   method(owner: object, name: unknown, implementation?: unknown, options: unknown = {}): Callback {
-    if (typeof name !== "string" && typeof name !== "symbol") throw invalidArgType("methodName", ["string", "symbol"], name);
+    if (typeof name !== "string" && typeof name !== "symbol")
+      throw invalidArgType("methodName", ["string", "symbol"], name);
     if (typeof owner !== "function") validateObject(owner, "object");
     const [replacement, { getter = false, setter = false, times = Infinity }] = sortArguments(implementation, options);
     validateBoolean(getter, "options.getter");
@@ -120,7 +132,13 @@ export class MockTracker {
     return spy;
   }
 
-  #accessor(kind: "getter" | "setter", owner: object, name: unknown, implementation: unknown, options: unknown): Callback {
+  #accessor(
+    kind: "getter" | "setter",
+    owner: object,
+    name: unknown,
+    implementation: unknown,
+    options: unknown,
+  ): Callback {
     const [replacement, given] = sortArguments(implementation, options);
     if (given[kind] === false) throw invalidArgValue(`options.${kind}`, false, "cannot be false");
     return this.method(owner, name, replacement, { ...given, [kind]: true });

@@ -18,7 +18,11 @@ function checkedSignal(options: Options, delayMs?: number) {
   return signal;
 }
 
-async function wait<Value>(delayMs: number | undefined, value?: Value, options: Options = {}): Promise<Value | undefined> {
+async function wait<Value>(
+  delayMs: number | undefined,
+  value?: Value,
+  options: Options = {},
+): Promise<Value | undefined> {
   const signal = checkedSignal(options, delayMs);
   return new Promise((resolve, reject) => {
     const abort = (): void => {
@@ -33,11 +37,18 @@ async function wait<Value>(delayMs: number | undefined, value?: Value, options: 
   });
 }
 
-async function* repeat<Value>(delayMs?: number, value?: Value, options: Options = {}): AsyncGenerator<Value | undefined> {
+async function* repeat<Value>(
+  delayMs?: number,
+  value?: Value,
+  options: Options = {},
+): AsyncGenerator<Value | undefined> {
   const signal = checkedSignal(options, delayMs);
   let due = 0;
   let wake = (): void => {};
-  const onAbort = (): void => wake();
+  const onAbort = (): void => {
+    timer.close();
+    wake();
+  };
   const timer = new Timeout(() => ++due && wake(), delayMs, [], true);
   signal?.addEventListener("abort", onAbort, { once: true });
   try {

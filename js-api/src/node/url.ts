@@ -27,7 +27,8 @@ function fileURLToPath(input: unknown, options?: { windows?: boolean }): string 
   const { hostname, pathname } = url;
   const badPath = (rule: string): Error => nodeError("ERR_INVALID_FILE_URL_PATH", `File URL path ${rule}`, TypeError);
   if (!options?.windows) {
-    if (hostname !== "") throw nodeError("ERR_INVALID_FILE_URL_HOST", 'File URL host must be "localhost" or empty on linux', TypeError);
+    if (hostname !== "")
+      throw nodeError("ERR_INVALID_FILE_URL_HOST", 'File URL host must be "localhost" or empty on linux', TypeError);
     if (/%2f/i.test(pathname)) throw badPath("must not include encoded / characters");
     return decodeURIComponent(pathname);
   }
@@ -43,7 +44,9 @@ function pathToFileURL(path: unknown, options?: { windows?: boolean }): URL {
   const windows = options?.windows;
   const toUrl = (host: string, rest: string): URL => {
     const escape = (unit: string): string => `%${unit.charCodeAt(0).toString(16).toUpperCase().padStart(2, "0")}`;
-    return new URL(`file://${host}${(windows ? rest.replaceAll("\\", "/") : rest).replace(/[%\t\n\r "#?[\\\]^|~]/g, escape)}`);
+    return new URL(
+      `file://${host}${(windows ? rest.replaceAll("\\", "/") : rest).replace(/[%\t\n\r "#?[\\\]^|~]/g, escape)}`,
+    );
   };
   if (windows && path.startsWith("\\\\")) {
     const [, host, rest] = /^\\\\(?:\?\\UNC\\)?([^\\]*)(.*)/s.exec(path)!;

@@ -35,7 +35,11 @@ export function validateInteger(
   if (value < min || value > max) throw outOfRange(name, `>= ${min} && <= ${max}`, value);
 }
 
-export function validateOneOf<Choice>(value: unknown, name: string, choices: readonly Choice[]): asserts value is Choice {
+export function validateOneOf<Choice>(
+  value: unknown,
+  name: string,
+  choices: readonly Choice[],
+): asserts value is Choice {
   if (choices.includes(value as Choice)) return;
   const shown = choices.map((choice) => (typeof choice === "string" ? `'${choice}'` : String(choice)));
   throw invalidArgValue(name, value, `must be one of: ${shown.join(", ")}`);

@@ -41,7 +41,11 @@ probe("buffer-methods", () =>
     notText: () => Buffer.from(5),
     badEncoding: () => Buffer.from("a", "utf7"),
     negativeSize: () => Buffer.alloc(-1),
-    checks: () => [isUtf8(Buffer.from([0xc3])), isAscii(Buffer.from("a")), hex(transcode(Buffer.from("é€"), "utf8", "latin1"))],
+    checks: () => [
+      isUtf8(Buffer.from([0xc3])),
+      isAscii(Buffer.from("a")),
+      hex(transcode(Buffer.from("é€"), "utf8", "latin1")),
+    ],
   }),
 );
 
@@ -55,7 +59,12 @@ probe("string-decoder-joins-split-characters", () =>
 
 probe("path", () =>
   attempts({
-    posix: () => [path.resolve("a", "../b"), path.join("a\\b", "..", "c/"), path.relative("/a/b", "/a/c"), path.parse("/a/b.tar.gz")],
+    posix: () => [
+      path.resolve("a", "../b"),
+      path.join("a\\b", "..", "c/"),
+      path.relative("/a/b", "/a/c"),
+      path.parse("/a/b.tar.gz"),
+    ],
     win32: () => [path.win32.join("C:\\a", "..", "b"), path.win32.sep, path.delimiter],
     notText: () => path.join("a", 1),
   }),
@@ -68,7 +77,11 @@ probe("url-and-querystring", () =>
     format: () => url.format(new URL("https://u:p@example.com/a?b#c"), { auth: false, fragment: false }),
     files: () => [url.fileURLToPath("file:///a%20b"), url.pathToFileURL("/a b#c").href],
     notAFile: () => url.fileURLToPath("https://example.com/"),
-    domains: () => [url.domainToASCII("Español.com"), url.domainToUnicode("xn--espaol-zwa.com"), url.domainToASCII("a b")],
+    domains: () => [
+      url.domainToASCII("Español.com"),
+      url.domainToUnicode("xn--espaol-zwa.com"),
+      url.domainToASCII("a b"),
+    ],
     query: () => [querystring.parse("a=1&a=2&b=x+y"), querystring.stringify({ a: [1, 2], b: "x y" })],
   }),
 );
@@ -98,7 +111,11 @@ probe("zlib-options-and-errors", () => {
   const dictionary = Buffer.from("a line of text");
   const streamed = (stream, bytes) => buffer(stream.end(bytes)).catch(coded);
   return attempts({
-    bytes: () => [hex(zlib.deflateSync("hello")), hex(zlib.gzipSync("hello")), hex(zlib.deflateRawSync("hi", { level: 0 }))],
+    bytes: () => [
+      hex(zlib.deflateSync("hello")),
+      hex(zlib.gzipSync("hello")),
+      hex(zlib.deflateRawSync("hi", { level: 0 })),
+    ],
     members: () => `${zlib.gunzipSync(Buffer.concat([zlib.gzipSync("a"), zlib.gzipSync("b"), Buffer.alloc(3)]))}`,
     dictionary: () => `${zlib.inflateSync(zlib.deflateSync("a line", { dictionary }), { dictionary })}`,
     noDictionary: () => zlib.inflateSync(zlib.deflateSync("a line", { dictionary })),

@@ -62,7 +62,11 @@ probe("streams", () =>
     async piped() {
       const seen = [];
       const upper = new Transform({ transform: (chunk, _, done) => done(null, `${chunk}`.toUpperCase()) });
-      await pipeline(Readable.from(["a", "b"]), upper, new Writable({ write: (chunk, _, done) => done(void seen.push(`${chunk}`)) }));
+      await pipeline(
+        Readable.from(["a", "b"]),
+        upper,
+        new Writable({ write: (chunk, _, done) => done(void seen.push(`${chunk}`)) }),
+      );
       return seen;
     },
     fromWeb: () => json(Readable.fromWeb(new Response("[1]").body)),
@@ -72,7 +76,16 @@ probe("streams", () =>
       return (await Promise.all([text(through), new Response("body").body.pipeTo(Writable.toWeb(through))]))[0];
     },
     duplexFromWeb: () => text(Duplex.fromWeb(new TransformStream()).end("both ways")),
-    failed: () => text(Readable.toWeb(new Readable({ read() { this.destroy(new Error("broke")); } }))),
+    failed: () =>
+      text(
+        Readable.toWeb(
+          new Readable({
+            read() {
+              this.destroy(new Error("broke"));
+            },
+          }),
+        ),
+      ),
     highWaterMark: () => new Readable().readableHighWaterMark,
     afterEnd: () => once(new PassThrough().end().end("late"), "error").then(([error]) => [error.code, error.message]),
   }),
@@ -86,6 +99,10 @@ probe("timers", () =>
     async interval() {
       let count = 0;
       for await (const step of waits.setInterval(1, 2)) if ((count += step) > 4) return count;
+    },
+    async abortedWhileBehind() {
+      const controller = new AbortController();
+      for await (const _ of waits.setInterval(1, 0, { signal: controller.signal })) controller.abort(await sleep(5));
     },
     sameClass: () => timers.setTimeout(() => {}).close().constructor === setTimeout(() => {}).close().constructor,
     promisified: () => typeof promisify(timers.setTimeout),

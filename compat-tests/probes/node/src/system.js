@@ -19,14 +19,25 @@ probe("process", () =>
   attempts({
     env: () => Object.entries(process.env).sort(),
     envHoldsText: () => Object.assign(process.env, { COUNT: 3 }).COUNT + delete process.env.COUNT,
-    identity: () => [process.version, process.platform, process.arch, process.pid, process.argv, process.title, `${process}`],
+    identity: () => [
+      process.version,
+      process.platform,
+      process.arch,
+      process.pid,
+      process.argv,
+      process.title,
+      `${process}`,
+    ],
     folder: () => [process.cwd(), process.chdir("/tmp"), process.cwd(), codeOf(() => process.chdir("/etc"))],
     builtins: () => [builtin("node:os") === os, builtin("nothing"), typeof builtin("cloudflare:workers").DurableObject],
     output: () => [process.stdout.fd, process.stdout.isTTY, process.stdout.writable, process.stderr.fd],
     input: () => text(process.stdin),
     warning: () => new Promise((resolve) => process.once("warning", resolve).emitWarning("careful", "Odd")),
     kill: () => process.kill(1),
-    globals: () => [global === globalThis, ["process", "Buffer", "global"].map((name) => Object.keys(globalThis).includes(name))],
+    globals: () => [
+      global === globalThis,
+      ["process", "Buffer", "global"].map((name) => Object.keys(globalThis).includes(name)),
+    ],
   }),
 );
 
@@ -58,7 +69,10 @@ probe("files-are-in-memory", () =>
       return [await text(fs.createReadStream("/tmp/a/b/note")), stats.size, stats.isFile(), stats instanceof fs.Stats];
     },
     callback: () => new Promise((resolve) => fs.readFile("/tmp/a/b/note", "utf8", (...results) => resolve(results))),
-    bundle: () => [fs.readFileSync("/bundle/index.js", "utf8").includes("files-are-in-memory"), fs.existsSync("index.js")],
+    bundle: () => [
+      fs.readFileSync("/bundle/index.js", "utf8").includes("files-are-in-memory"),
+      fs.existsSync("index.js"),
+    ],
     readOnly: () => ["/bundle/new", "/new"].map((name) => codeOf(() => fs.writeFileSync(name, "")) !== undefined),
   }),
 );

@@ -13,13 +13,18 @@ probe("util-inspect", () => {
     Promise.resolve(4),
     Buffer.from("ab"),
     new Uint8Array(2),
-    new (class Point { x = 1; })(),
+    new (class Point {
+      x = 1;
+    })(),
     Object.create(null),
     [function named() {}, class Shape {}, /a/g, new Date(0)],
     { [util.inspect.custom]: (depth) => `custom ${depth}` },
     Array.from({ length: 120 }, (_, i) => i),
   ];
-  return [...values.map((value) => util.inspect(value)), util.inspect({ b: "x", a: 1 }, { colors: true, sorted: true })];
+  return [
+    ...values.map((value) => util.inspect(value)),
+    util.inspect({ b: "x", a: 1 }, { colors: true, sorted: true }),
+  ];
 });
 
 probe("util-format", () => [
@@ -34,7 +39,11 @@ probe("util-functions", () =>
   attempts({
     promisify: () => util.promisify((n, done) => done(null, n + 1))(1),
     callbackify: () => new Promise((resolve) => util.callbackify(() => Promise.reject(null))(resolve)),
-    types: () => [util.types.isPromise({ then() {} }), util.types.isUint8Array(Buffer.alloc(0)), util.types.isDate(new Date())],
+    types: () => [
+      util.types.isPromise({ then() {} }),
+      util.types.isUint8Array(Buffer.alloc(0)),
+      util.types.isDate(new Date()),
+    ],
     equal: () =>
       [
         [new Set([{ a: 1 }, 2]), new Set([2, { a: 1 }])],
@@ -43,7 +52,10 @@ probe("util-functions", () =>
         [{}, Object.create(null)],
         [new Error("a"), new Error("b")],
         [Buffer.from("a"), Uint8Array.of(97)],
-        [[, 1], [undefined, 1]],
+        [
+          [, 1],
+          [undefined, 1],
+        ],
         [new URL("https://a.example"), new URL("https://b.example")],
       ].map(([a, b]) => util.isDeepStrictEqual(a, b)),
     mime() {
@@ -52,10 +64,15 @@ probe("util-functions", () =>
       return [type.essence, type.params.get("charset"), `${type}`];
     },
     badMime: () => new util.MIMEType("text"),
-    env: () => util.parseEnv('A=1 # note\nexport B="x\\ny"\n#C=3\nD=\'a\nb\''),
+    env: () => util.parseEnv("A=1 # note\nexport B=\"x\\ny\"\n#C=3\nD='a\nb'"),
     styled: () => [util.styleText("red", "a"), util.styleText(["red", "bold"], "a", { validateStream: false })],
     stripped: () => util.stripVTControlCharacters("\u001b[31mred\u001b[39m"),
-    args: () => util.parseArgs({ args: ["-v", "x"], options: { verbose: { type: "boolean", short: "v" } }, allowPositionals: true }),
+    args: () =>
+      util.parseArgs({
+        args: ["-v", "x"],
+        options: { verbose: { type: "boolean", short: "v" } },
+        allowPositionals: true,
+      }),
     errorName: () => util.getSystemErrorName(-2),
     diff: () => util.diff(["a", "b"], ["a", "c"]),
     exitCode: () => util.convertProcessSignalToExitCode("SIGTERM"),

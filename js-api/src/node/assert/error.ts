@@ -4,7 +4,16 @@ import { inspect } from "../util/inspect.ts";
 import { validateObject } from "../validators.ts";
 
 function show(value: unknown): string {
-  const options = { compact: true, customInspect: false, depth: 1000, maxArrayLength: Infinity, sorted: true, getters: true };
+  const options = {
+    compact: true,
+    customInspect: false,
+    depth: 1000,
+    maxArrayLength: Infinity,
+    showProxy: false,
+    showHidden: false,
+    sorted: true,
+    getters: true,
+  };
   return inspect(value, options);
 }
 
@@ -17,7 +26,8 @@ function diffLines(actual: string, expected: string, marks: readonly [string, st
 export function describeNotSame(actual: unknown, expected: unknown): string {
   const areTexts = typeof actual === "string" && typeof expected === "string";
   const [left, right] = areTexts ? [actual, expected] : [inspect(actual), inspect(expected)];
-  if (left === right) return `Values have the same structure but are not reference-equal:\n\n${left.replace(/^/gm, "    ")}\n`;
+  if (left === right)
+    return `Values have the same structure but are not reference-equal:\n\n${left.replace(/^/gm, "    ")}\n`;
   const lines = diffLines(left, right, ["-   ", "+   ", "    "]);
   return `Values are not strictly equal:\n\n\n[Diff] Actual / Expected\n\n\n${lines}\n${areTexts ? "\n" : ""}`;
 }
@@ -28,7 +38,8 @@ function describeFailure(actual: unknown, expected: unknown, operator: unknown):
   if (left === right) return `Values identical but not reference-equal:\n\n${left}\n`;
   const heading = `Expected values to be strictly ${operator === "strictEqual" ? "equal" : "deep-equal"}:`;
   const width = (left + right).includes("\n") ? Infinity : left.length + right.length;
-  if (width <= 12 && Object(actual) !== actual && Object(expected) !== expected) return `${heading}\n\n${left} !== ${right}\n`;
+  if (width <= 12 && Object(actual) !== actual && Object(expected) !== expected)
+    return `${heading}\n\n${left} !== ${right}\n`;
   const column = width > 12 && width < 80 ? left.split("").findIndex((unit, i) => unit !== right[i]) : 0;
   const pointer = column > 2 ? `\n  ${" ".repeat(column)}^` : "";
   return `${heading}\n+ actual - expected\n\n${diffLines(left, right, ["+ ", "- ", "  "])}${pointer}`;
@@ -57,4 +68,8 @@ export class AssertionError extends Error {
     return `${this.name} [${this.code}]: ${this.message}`;
   }
 }
-Object.defineProperty(AssertionError.prototype, "name", { value: "AssertionError", writable: true, configurable: true });
+Object.defineProperty(AssertionError.prototype, "name", {
+  value: "AssertionError",
+  writable: true,
+  configurable: true,
+});

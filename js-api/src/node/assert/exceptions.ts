@@ -20,7 +20,11 @@ function run(action: unknown): Outcome {
 
 async function settle(action: unknown): Promise<Outcome> {
   const promise = (typeof action === "function" ? action() : action) as PromiseLike<unknown> | undefined;
-  if (typeof promise?.then === "function") return promise.then(() => undefined, (thrown: unknown) => ({ thrown }));
+  if (typeof promise?.then === "function")
+    return promise.then(
+      () => undefined,
+      (thrown: unknown) => ({ thrown }),
+    );
   if (typeof action !== "function") throw invalidArgType("promiseFn", ["function", "Promise"], action);
   const message = `Expected instance of Promise to be returned from the "promiseFn" function but got ${describeReceived(promise)}.`;
   throw nodeError("ERR_INVALID_RETURN_VALUE", message, TypeError);

@@ -12,7 +12,8 @@ function comparison(operator: string, holds: Check<boolean>, describe: Check<str
   return (...values) => {
     if (values.length < 2) throw missingArgs("actual", "expected");
     const [actual, expected, message] = values;
-    if (!holds(actual, expected)) throw new AssertionError({ message: message || describe(actual, expected), actual, expected, operator });
+    if (!holds(actual, expected))
+      throw new AssertionError({ message: message || describe(actual, expected), actual, expected, operator });
   };
 }
 
@@ -36,14 +37,21 @@ function ok(...values: unknown[]): void {
 
 function fail(message?: unknown): never {
   if (message !== undefined && message !== null && typeof message !== "string") throw message;
-  throw Object.assign(new AssertionError({ message: message ?? "Failed", operator: "fail" }), { generatedMessage: !message });
+  throw Object.assign(new AssertionError({ message: message ?? "Failed", operator: "fail" }), {
+    generatedMessage: !message,
+  });
 }
 
 function ifError(actual: unknown): void {
   if (actual === undefined || actual === null) return;
   const { message, constructor } = actual as Error;
   const shown = typeof message === "string" ? message || constructor?.name : inspect(actual);
-  throw new AssertionError({ message: `ifError got unwanted exception: ${shown}`, actual, expected: null, operator: "ifError" });
+  throw new AssertionError({
+    message: `ifError got unwanted exception: ${shown}`,
+    actual,
+    expected: null,
+    operator: "ifError",
+  });
 }
 
 const strictEqual = comparison("strictEqual", Object.is, describeNotSame);

@@ -129,7 +129,10 @@ Object.setPrototypeOf(Buffer, Uint8Array);
 Object.defineProperty(Buffer, "name", { value: "Buffer" });
 // `subarray` and `map` then skip the checks of `Buffer` itself.
 Object.defineProperty(Buffer, Symbol.species, { value: Plain, configurable: true });
-for (const [alias, name] of [["parent", "buffer"], ["offset", "byteOffset"]] as const) {
+for (const [alias, name] of [
+  ["parent", "buffer"],
+  ["offset", "byteOffset"],
+] as const) {
   Object.defineProperty(Buffer.prototype, alias, {
     enumerable: true,
     get(this: unknown) {

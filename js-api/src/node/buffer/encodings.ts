@@ -47,7 +47,11 @@ function base64Bytes(text: string): Bytes {
   try {
     return Uint8Array.fromBase64(text, /[-_]/.test(text) ? { alphabet: "base64url" } : undefined);
   } catch {
-    const digits = text.split("=", 1)[0].replaceAll("-", "+").replaceAll("_", "/").replace(/[^A-Za-z0-9+/]/g, "");
+    const digits = text
+      .split("=", 1)[0]
+      .replaceAll("-", "+")
+      .replaceAll("_", "/")
+      .replace(/[^A-Za-z0-9+/]/g, "");
     return Uint8Array.fromBase64(digits.length % 4 === 1 ? digits.slice(0, -1) : digits);
   }
 }
@@ -62,9 +66,24 @@ function hexBytes(text: string): Bytes {
   return Uint8Array.fromHex(text.slice(0, (end < 0 ? text.length : end) & ~1));
 }
 
-export const UTF8: Encoding = { name: "utf8", toBytes: encodeUtf8, toText: decodeUtf8, byteLength: (text) => core.byteLength(text) };
-const UTF16: Encoding = { name: "utf16le", toBytes: utf16Bytes, toText: utf16Text, byteLength: (text) => text.length * 2 };
-const LATIN1: Encoding = { name: "latin1", toBytes: latin1Bytes, toText: latin1Text, byteLength: (text) => text.length };
+export const UTF8: Encoding = {
+  name: "utf8",
+  toBytes: encodeUtf8,
+  toText: decodeUtf8,
+  byteLength: (text) => core.byteLength(text),
+};
+const UTF16: Encoding = {
+  name: "utf16le",
+  toBytes: utf16Bytes,
+  toText: utf16Text,
+  byteLength: (text) => text.length * 2,
+};
+const LATIN1: Encoding = {
+  name: "latin1",
+  toBytes: latin1Bytes,
+  toText: latin1Text,
+  byteLength: (text) => text.length,
+};
 const ASCII: Encoding = {
   ...LATIN1,
   name: "ascii",

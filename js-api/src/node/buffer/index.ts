@@ -53,11 +53,16 @@ export function transcode(source: Uint8Array, fromName: string, toName: string):
     throw new Error("Unable to transcode buffer due to unsupported encoding");
   }
   if (from === to) return Buffer.from(viewBytes(source));
-  if (from.name === "utf16le" ? source.byteLength % 2 === 1 : from.name === "utf8" && to.name === "utf16le" && !isUtf8(source)) {
+  if (
+    from.name === "utf16le"
+      ? source.byteLength % 2 === 1
+      : from.name === "utf8" && to.name === "utf16le" && !isUtf8(source)
+  ) {
     throw new Error("Unable to transcode buffer");
   }
   const text = (from.name === "ascii" ? findEncoding("latin1")! : from).toText(viewBytes(source));
-  const foreign = to.name === "ascii" ? /[\u0080-\u{10ffff}]/gu : to.name === "latin1" ? /[\u0100-\u{10ffff}]/gu : undefined;
+  const foreign =
+    to.name === "ascii" ? /[\u0080-\u{10ffff}]/gu : to.name === "latin1" ? /[\u0100-\u{10ffff}]/gu : undefined;
   return Buffer.from(foreign ? text.replace(foreign, "?") : text, to.name);
 }
 

@@ -93,13 +93,19 @@ function toString(this: Uint8Array, name?: unknown, start = 0, end = this.length
   return encodingNamed(name).toText(range(this, start, end));
 }
 
-function inspect(this: Uint8Array, _depth?: number, options?: object, show?: (value: unknown, options: object) => string): string {
+function inspect(
+  this: Uint8Array,
+  _depth?: number,
+  options?: object,
+  show?: (value: unknown, options: object) => string,
+): string {
   const hidden = this.length - INSPECT_MAX_BYTES;
   const digits = toString.call(this, "hex", 0, INSPECT_MAX_BYTES).replace(/..(?!$)/g, "$& ");
   const parts = [hidden > 0 ? `${digits} ... ${hidden} more byte${hidden > 1 ? "s" : ""}` : digits];
   // Listing the keys of a large buffer would list every index.
   if (show !== undefined && this.length <= 4096) {
-    for (const key of Object.keys(this).slice(this.length)) parts.push(`${key}: ${show(Reflect.get(this, key), { ...options })}`);
+    for (const key of Object.keys(this).slice(this.length))
+      parts.push(`${key}: ${show(Reflect.get(this, key), { ...options })}`);
   }
   return `<Buffer ${parts.filter(Boolean).join(", ")}>`;
 }
@@ -108,12 +114,18 @@ function textMethods(prefix: string, encoding: Encoding): object {
   return {
     [`${prefix}Slice`](this: Uint8Array, start?: number, end?: number): string {
       const { length } = this;
-      return encoding.toText(range(this, checkedIndex(start, "start", 0, length), checkedIndex(end, "end", length, length)));
+      return encoding.toText(
+        range(this, checkedIndex(start, "start", 0, length), checkedIndex(end, "end", length, length)),
+      );
     },
     [`${prefix}Write`](this: Uint8Array, text: string, offset?: number, length?: number): number {
       const start = checkedIndex(offset ?? 0, "offset", 0, this.length);
       const room = this.length - start;
-      return writeText(`${text}`, encoding, range(this, start, start + checkedIndex(length ?? room, "length", room, room)));
+      return writeText(
+        `${text}`,
+        encoding,
+        range(this, start, start + checkedIndex(length ?? room, "length", room, room)),
+      );
     },
   };
 }
@@ -140,9 +152,20 @@ export const bufferMethods = {
     return checkBytes(other, "b", typeof other).length === this.length && compareBytes(this, other) === 0;
   },
 
-  compare(this: Uint8Array, target: Uint8Array, start?: number, end?: number, ownStart?: number, ownEnd?: number): number {
+  compare(
+    this: Uint8Array,
+    target: Uint8Array,
+    start?: number,
+    end?: number,
+    ownStart?: number,
+    ownEnd?: number,
+  ): number {
     const { length } = checkBytes(target, "target");
-    const theirs = range(target, checkedIndex(start, "targetStart", 0, MAX_LENGTH), checkedIndex(end, "targetEnd", length, length));
+    const theirs = range(
+      target,
+      checkedIndex(start, "targetStart", 0, MAX_LENGTH),
+      checkedIndex(end, "targetEnd", length, length),
+    );
     ownStart = checkedIndex(ownStart, "sourceStart", 0, MAX_LENGTH);
     return compareBytes(range(this, ownStart, checkedIndex(ownEnd, "sourceEnd", this.length, this.length)), theirs);
   },

@@ -40,7 +40,14 @@ function readInteger(bytes: Uint8Array, offset: number, size: number, signed: bo
   return signed && value * 2 >= SPANS[size] ? value - SPANS[size] : value;
 }
 
-function writeInteger(bytes: Uint8Array, value: number, offset: number, size: number, signed: boolean, little: boolean): number {
+function writeInteger(
+  bytes: Uint8Array,
+  value: number,
+  offset: number,
+  size: number,
+  signed: boolean,
+  little: boolean,
+): number {
   const limit = signed ? SPANS[size] / 2 : SPANS[size];
   if (value > limit - 1 || value < (signed ? -limit : 0)) refuseValue(value, size, signed);
   checkRoom(bytes, offset, size);

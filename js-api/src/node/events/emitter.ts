@@ -47,7 +47,8 @@ function add<Target extends Emitter>(emitter: Target, type: EventName, listener:
     emitter._eventsCount++;
     return emitter;
   }
-  const list: Listener[] & { warned?: boolean } = (events[type] = typeof existing === "function" ? [existing] : existing);
+  const list: Listener[] & { warned?: boolean } = (events[type] =
+    typeof existing === "function" ? [existing] : existing);
   if (first) list.unshift(listener);
   else list.push(listener);
   const limit = emitter._maxListeners ?? defaultMaxListeners;
@@ -99,7 +100,8 @@ function call(emitter: Emitter, listener: Listener, type: EventName, values: unk
   if (result === undefined || result === null || !emitter[CAPTURES]) return;
   try {
     const { then } = result;
-    if (typeof then === "function") then.call(result, undefined, (error) => nextTick(reportRejection, emitter, error, type, values));
+    if (typeof then === "function")
+      then.call(result, undefined, (error) => nextTick(reportRejection, emitter, error, type, values));
   } catch (error) {
     emitter.emit("error", error);
   }

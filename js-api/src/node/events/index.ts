@@ -56,7 +56,11 @@ async function once(source: Source, type: EventName, options: { signal?: unknown
   });
 }
 
-function on(source: Source, type: EventName, options?: { signal?: unknown; close?: EventName[] }): AsyncIterable<unknown[]> {
+function on(
+  source: Source,
+  type: EventName,
+  options?: { signal?: unknown; close?: EventName[] },
+): AsyncIterable<unknown[]> {
   type Result = IteratorResult<unknown[], undefined>;
   const signal = liveSignal(options?.signal);
   const subscriptions = new Subscriptions();
@@ -123,7 +127,8 @@ function setMaxListeners(limit = EventEmitter.defaultMaxListeners, ...sources: S
   if (sources.length === 0) EventEmitter.defaultMaxListeners = limit;
   for (const source of sources) {
     if (typeof source.setMaxListeners === "function") source.setMaxListeners(limit);
-    else if (!(source instanceof EventTarget)) throw invalidArgType("eventTargets", ["EventEmitter", "EventTarget"], source);
+    else if (!(source instanceof EventTarget))
+      throw invalidArgType("eventTargets", ["EventEmitter", "EventTarget"], source);
   }
 }
 

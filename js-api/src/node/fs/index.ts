@@ -21,12 +21,17 @@ function lazyClass(name: string): object {
 function forwarded(names: object, choose: (files: Files) => Record<string, Callback>): Record<string, unknown> {
   const forward = (name: string, fallback: Callback): Callback =>
     function (...values) {
+      // Node ignores the path of a stream that is given a descriptor, but memfs checks it.
+      if (name.endsWith("Stream") && Object(values[1]).fd !== undefined) values[0] ??= "";
       const functions = choose(currentFiles(values.slice(0, 1)));
       return (functions[name] ?? fallback).apply(functions, values);
     };
   const members = Object.entries(names).map(([name, value]) => {
     if (typeof value !== "function") return [name, value];
-    return [name, /^[A-Z]/.test(name) ? lazyClass(name) : Object.defineProperty(forward(name, value), "name", { value: name })];
+    return [
+      name,
+      /^[A-Z]/.test(name) ? lazyClass(name) : Object.defineProperty(forward(name, value), "name", { value: name }),
+    ];
   });
   return Object.fromEntries(members);
 }

@@ -39,7 +39,8 @@ export function currentFiles(paths: readonly unknown[] = []): Files {
     for (const folder of ["/bundle", "/"]) files.chmodSync(folder, READ_ONLY_FOLDER);
     volumes.set(currentOwner(), (volume = { files, hasBundle: false }));
   }
-  const isElsewhere = (path: unknown): boolean => typeof path === "number" || /^(file:\/\/)?\/tmp(?!.*\.\.)/.test(String(path));
+  const isElsewhere = (path: unknown): boolean =>
+    typeof path === "number" || /^(file:\/\/)?\/tmp(?!.*\.\.)/.test(String(path));
   if (!volume.hasBundle && !paths.every(isElsewhere)) {
     volume.hasBundle = true;
     copyBundle(volume.files);

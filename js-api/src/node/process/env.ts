@@ -6,8 +6,14 @@ import { invalidArgValue } from "../errors.ts";
 const variables: Record<string, string> = {};
 
 function store(name: string | symbol, value: unknown): boolean {
-  if (typeof name === "symbol" || typeof value === "symbol") throw new TypeError("Cannot convert a symbol value to a string");
-  return Reflect.defineProperty(variables, name, { value: `${value}`, writable: true, enumerable: true, configurable: true });
+  if (typeof name === "symbol" || typeof value === "symbol")
+    throw new TypeError("Cannot convert a symbol value to a string");
+  return Reflect.defineProperty(variables, name, {
+    value: `${value}`,
+    writable: true,
+    enumerable: true,
+    configurable: true,
+  });
 }
 
 for (const { name, kind } of flags.nodejs_compat_populate_process_env ? settings.bindings : []) {

@@ -35,7 +35,10 @@ function hrtime(since?: [number, number]): [number, number] {
   if (since !== undefined && !Array.isArray(since)) throw invalidArgType("time", "tuple of integers", since);
   if (since !== undefined && since.length !== 2) throw outOfRange("time", "2", since);
   const nowMs = Date.now();
-  const [seconds, nanoseconds] = [Math.floor(nowMs / 1000) - (since?.[0] ?? 0), (nowMs % 1000) * 1e6 - (since?.[1] ?? 0)];
+  const [seconds, nanoseconds] = [
+    Math.floor(nowMs / 1000) - (since?.[0] ?? 0),
+    (nowMs % 1000) * 1e6 - (since?.[1] ?? 0),
+  ];
   return nanoseconds < 0 ? [seconds - 1, nanoseconds + 1e9] : [seconds, nanoseconds];
 }
 hrtime.bigint = (): bigint => BigInt(Date.now()) * 1_000_000n;
@@ -51,7 +54,8 @@ function emitWarning(warning: unknown, typeOrOptions?: unknown, code?: unknown):
   if (!["undefined", "string", "function", "object"].includes(typeof typeOrOptions) || Array.isArray(typeOrOptions)) {
     throw invalidArgType("options", "object", typeOrOptions);
   }
-  if (typeof warning !== "string" && !(warning instanceof Error)) throw invalidArgType("warning", "string or Error", warning);
+  if (typeof warning !== "string" && !(warning instanceof Error))
+    throw invalidArgType("warning", "string or Error", warning);
   const options: { type?: unknown; code?: unknown; detail?: unknown } =
     typeof typeOrOptions === "object" ? { ...typeOrOptions } : { type: typeOrOptions, code };
   const error = typeof warning === "string" ? Object.assign(new Error(warning), { name: "Warning" }) : warning;
@@ -90,59 +94,65 @@ function forwardRejections(): void {
 
 export function makeProcess(basics: object): object {
   const assert: Callback = (...values) => requireNodeModule<Callback>("assert")!(...values);
-  Object.assign(process, basics, unimplemented("process", REFUSED), each(WITHOUT_EFFECT, () => {}), {
-    ...each("getegid geteuid getgid getuid uptime availableMemory constrainedMemory", () => 0),
-    ...each("connected noDeprecation sourceMapsEnabled throwDeprecation traceDeprecation _exiting", false),
-    ...each("exitCode _channel _disconnect _handleQueue _pendingMessage _send", undefined),
-    ...each("send _fatalException", () => false),
-    ...each("_getActiveHandles _getActiveRequests", () => []),
-    ...Object.fromEntries("setegid seteuid setgid setuid setgroups initgroups".split(" ").map(identityChange)),
-    version: `v${NODE_VERSION}`,
-    versions: { node: NODE_VERSION, ...each(COMPONENTS, "") },
-    release: { name: "node", lts: true, sourceUrl: "", headersUrl: "" },
-    config: Object.freeze({
-      target_defaults: Object.freeze({ default_configuration: "Release" }),
-      variables: Object.freeze({ host_arch: "x64", target_arch: "x64", v8_enable_i18n_support: 1 }),
-    }),
-    title: "workerd",
-    argv: ["workerd"],
-    argv0: "workerd",
-    execArgv: [],
-    execPath: "",
-    arch: "x64",
-    pid: 1,
-    ppid: 0,
-    debugPort: 0,
-    channel: null,
-    allowedNodeEnvironmentFlags: new Set(),
-    moduleLoadList: [],
-    _preload_modules: [],
-    finalization: unimplemented("process.finalization", "register registerBeforeExit unregister"),
-    permission: unimplemented("process.permission", "has"),
-    report: {
-      ...each("compact reportOnFatalError reportOnSignal reportOnUncaughtException excludeNetwork excludeEnv", false),
-      ...unimplemented("process.report", "writeReport"),
-      directory: "",
-      filename: "",
-      signal: "SIGUSR2",
-      getReport: () => ({}),
+  Object.assign(
+    process,
+    basics,
+    unimplemented("process", REFUSED),
+    each(WITHOUT_EFFECT, () => {}),
+    {
+      ...each("getegid geteuid getgid getuid uptime availableMemory constrainedMemory", () => 0),
+      ...each("connected noDeprecation sourceMapsEnabled throwDeprecation traceDeprecation _exiting", false),
+      ...each("exitCode _channel _disconnect _handleQueue _pendingMessage _send", undefined),
+      ...each("send _fatalException", () => false),
+      ...each("_getActiveHandles _getActiveRequests", () => []),
+      ...Object.fromEntries("setegid seteuid setgid setuid setgroups initgroups".split(" ").map(identityChange)),
+      version: `v${NODE_VERSION}`,
+      versions: { node: NODE_VERSION, ...each(COMPONENTS, "") },
+      release: { name: "node", lts: true, sourceUrl: "", headersUrl: "" },
+      config: Object.freeze({
+        target_defaults: Object.freeze({ default_configuration: "Release" }),
+        variables: Object.freeze({ host_arch: "x64", target_arch: "x64", v8_enable_i18n_support: 1 }),
+      }),
+      title: "workerd",
+      argv: ["workerd"],
+      argv0: "workerd",
+      execArgv: [],
+      execPath: "",
+      arch: "x64",
+      pid: 1,
+      ppid: 0,
+      debugPort: 0,
+      channel: null,
+      allowedNodeEnvironmentFlags: new Set(),
+      moduleLoadList: [],
+      _preload_modules: [],
+      finalization: unimplemented("process.finalization", "register registerBeforeExit unregister"),
+      permission: unimplemented("process.permission", "has"),
+      report: {
+        ...each("compact reportOnFatalError reportOnSignal reportOnUncaughtException excludeNetwork excludeEnv", false),
+        ...unimplemented("process.report", "writeReport"),
+        directory: "",
+        filename: "",
+        signal: "SIGUSR2",
+        getReport: () => ({}),
+      },
+      assert: flags.remove_nodejs_compat_eol_v23 ? undefined : assert,
+      abort: () => exit(1),
+      reallyExit: exit,
+      getgroups: () => [0],
+      getSourceMapsSupport: () => ({ enabled: false, nodeModules: false, generatedCode: false }),
+      memoryUsage: () => each("rss heapTotal heapUsed external arrayBuffers", 0),
+      resourceUsage: () => each(RESOURCES, 0),
+      openStdin: () => Reflect.get(process, "stdin"),
+      _rawDebug: (...values: unknown[]) => log(LogLevel.Info, formatValues(values)),
+      chdir,
+      cwd,
+      emitWarning,
+      hrtime,
+      loadEnvFile,
+      umask,
     },
-    assert: flags.remove_nodejs_compat_eol_v23 ? undefined : assert,
-    abort: () => exit(1),
-    reallyExit: exit,
-    getgroups: () => [0],
-    getSourceMapsSupport: () => ({ enabled: false, nodeModules: false, generatedCode: false }),
-    memoryUsage: () => each("rss heapTotal heapUsed external arrayBuffers", 0),
-    resourceUsage: () => each(RESOURCES, 0),
-    openStdin: () => Reflect.get(process, "stdin"),
-    _rawDebug: (...values: unknown[]) => log(LogLevel.Info, formatValues(values)),
-    chdir,
-    cwd,
-    emitWarning,
-    hrtime,
-    loadEnvFile,
-    umask,
-  });
+  );
   // Most code wants `process.env` alone, and should not load streams for it.
   for (const name of ["stdin", "stdout", "stderr"]) {
     const set = (value: unknown): unknown => Object.defineProperty(process, name, { value, writable: true });

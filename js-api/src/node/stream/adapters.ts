@@ -14,10 +14,15 @@ function settle(promise: Promise<unknown>, done: Done, fallback?: Error | null):
 }
 
 function failureOf(error: Error | null | undefined): Error | null | undefined {
-  return (error as CodedError)?.code === "ERR_STREAM_PREMATURE_CLOSE" ? new AbortError(undefined, { cause: error }) : error;
+  return (error as CodedError)?.code === "ERR_STREAM_PREMATURE_CLOSE"
+    ? new AbortError(undefined, { cause: error })
+    : error;
 }
 
-function readFrom(source: unknown, name: string): { read(this: Readable): void; stop(error: unknown): Promise<unknown> } {
+function readFrom(
+  source: unknown,
+  name: string,
+): { read(this: Readable): void; stop(error: unknown): Promise<unknown> } {
   if (!(source instanceof ReadableStream)) throw invalidArgType(name, "ReadableStream", source);
   const reader = source.getReader();
   let ended = false;
@@ -43,7 +48,11 @@ function writeTo(sink: unknown, name: string) {
   const writer = sink.getWriter();
   let ended = false;
   return {
-    write: (chunk: unknown, _encoding: string, done: Done): void => settle(writer.ready.then(() => writer.write(chunk)), done),
+    write: (chunk: unknown, _encoding: string, done: Done): void =>
+      settle(
+        writer.ready.then(() => writer.write(chunk)),
+        done,
+      ),
     final(done: Done): void {
       ended = true;
       settle(writer.close(), done);
@@ -77,7 +86,8 @@ export function duplexFromWeb(pair: { readable?: unknown; writable?: unknown } =
   validateObject(options, "options");
   const source = readFrom(pair.readable, "pair.readable");
   const { write, final, stop, watch } = writeTo(pair.writable, "pair.writable");
-  const destroy = (error: Error, done: Done): void => settle(Promise.all([source.stop(error), stop(error)]), done, error);
+  const destroy = (error: Error, done: Done): void =>
+    settle(Promise.all([source.stop(error), stop(error)]), done, error);
   return watch(new Duplex({ allowHalfOpen: false, ...options, read: source.read, write, final, destroy }));
 }
 

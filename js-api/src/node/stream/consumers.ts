@@ -20,7 +20,8 @@ export async function buffer(stream: Chunks): Promise<Buffer> {
 export async function text(stream: Chunks): Promise<string> {
   const decoder = new TextDecoder();
   let whole = "";
-  for await (const chunk of stream) whole += typeof chunk === "string" ? chunk : decoder.decode(chunk, { stream: true });
+  for await (const chunk of stream)
+    whole += typeof chunk === "string" ? chunk : decoder.decode(chunk, { stream: true });
   return whole + decoder.decode();
 }
 

@@ -20,7 +20,8 @@ class Comparison {
 
   equal(actual: unknown, expected: unknown): boolean {
     if (Object.is(actual, expected)) return true;
-    if (typeof actual !== "object" || typeof expected !== "object" || actual === null || expected === null) return false;
+    if (typeof actual !== "object" || typeof expected !== "object" || actual === null || expected === null)
+      return false;
     if (Object.getPrototypeOf(actual) !== Object.getPrototypeOf(expected)) return false;
     if (toString.call(actual) !== toString.call(expected)) return false;
     const partners = this.#open.get(actual) ?? new Set();
@@ -57,7 +58,8 @@ class Comparison {
     if (ArrayBuffer.isView(actual) || types.isAnyArrayBuffer(actual)) {
       return compareBytes(viewBytes(actual as ArrayBuffer), viewBytes(expected as ArrayBuffer)) === 0;
     }
-    if (types.isSet(actual) || types.isMap(actual)) return this.#equalEntries(actual as Set<unknown>, expected as Set<unknown>);
+    if (types.isSet(actual) || types.isMap(actual))
+      return this.#equalEntries(actual as Set<unknown>, expected as Set<unknown>);
     if (!types.isBoxedPrimitive(actual)) return !types.isBoxedPrimitive(expected);
     const box = BOXES.find(({ name }) => types[`is${name}Object`](actual))!;
     const { valueOf } = box.prototype as { valueOf(): unknown };
@@ -101,13 +103,14 @@ export function diff(actual: ArrayLike<string>, expected: ArrayLike<string>): Ed
   // The length of the longest common subsequence from each pair of positions on.
   const common = new Uint16Array(rows * columns > MAX_DIFF_CELLS ? 0 : (rows + 1) * (columns + 1));
   const at = (i: number, j: number): number => common[i * (columns + 1) + j] ?? 0;
-  const isSame = (i: number, j: number): boolean => i < rows && j < columns && actual[start + i] === expected[start + j];
+  const isSame = (i: number, j: number): boolean =>
+    i < rows && j < columns && actual[start + i] === expected[start + j];
   for (let i = rows - 1; i >= 0 && common.length > 0; i--) {
     for (let j = columns - 1; j >= 0; j--) {
       common[i * (columns + 1) + j] = isSame(i, j) ? at(i + 1, j + 1) + 1 : Math.max(at(i + 1, j), at(i, j + 1));
     }
   }
-  for (let i = 0, j = 0; i < rows || j < columns; ) {
+  for (let i = 0, j = 0; i < rows || j < columns;) {
     if (isSame(i, j)) {
       edits.push([0, actual[start + i++]]);
       j++;

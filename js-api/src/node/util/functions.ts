@@ -1,5 +1,5 @@
 // The parts of `node:util` that wrap functions and classes.
-import { log, LogLevel } from "../../core/log.ts";
+import { console } from "../../web/console.ts";
 import { invalidArgType, nodeError } from "../errors.ts";
 import { nextTick } from "../process/for-packages.ts";
 import { type Callback, validateFunction } from "../validators.ts";
@@ -10,7 +10,8 @@ const RESULT_NAMES = Symbol.for("nodejs.util.promisify.custom.args");
 
 export function promisify(original: unknown): Callback {
   validateFunction(original, "original");
-  const mark = (promised: Callback): Callback => Object.defineProperty(promised, CUSTOM, { value: promised, configurable: true });
+  const mark = (promised: Callback): Callback =>
+    Object.defineProperty(promised, CUSTOM, { value: promised, configurable: true });
   const custom: unknown = Reflect.get(original, CUSTOM);
   if (custom) {
     validateFunction(custom, "util.promisify.custom");
@@ -65,7 +66,7 @@ export function deprecate(original: unknown): unknown {
 
 /** As in workerd, every section is on. */
 export function debuglog(section: string, onFirstUse?: (logger: Callback) => void): Callback {
-  const write: Callback = (...values) => log(LogLevel.Info, `${section.toUpperCase()}: ${format(...values)}\n`);
+  const write: Callback = (...values) => console.log(`${section.toUpperCase()}: ${format(...values)}\n`);
   const logger: Callback = (...values) => {
     const notify = onFirstUse;
     onFirstUse = undefined;

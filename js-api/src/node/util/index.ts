@@ -1,6 +1,6 @@
 // `node:util`.
 import { flags } from "../../core/flags.ts";
-import { log as print, LogLevel } from "../../core/log.ts";
+import { console } from "../../web/console.ts";
 import { TextDecoder, TextEncoder } from "../../web/encoding.ts";
 import { invalidArgType, unimplemented } from "../errors.ts";
 import { requireNodeModule } from "../loader.ts";
@@ -14,17 +14,28 @@ import types from "./types.ts";
 
 const { format, inspect } = formatting;
 
-function styleText(style: unknown, text: unknown, options: { validateStream?: unknown; stream?: unknown } = {}): string {
+function styleText(
+  style: unknown,
+  text: unknown,
+  options: { validateStream?: unknown; stream?: unknown } = {},
+): string {
   const { validateStream = true, stream } = options;
   validateString(text, "text");
   validateBoolean(validateStream, "options.validateStream");
-  if (validateStream && stream !== undefined && !["pipe", "write", "getReader", "getWriter"].some((key) => key in Object(stream))) {
+  if (
+    validateStream &&
+    stream !== undefined &&
+    !["pipe", "write", "getReader", "getWriter"].some((key) => key in Object(stream))
+  ) {
     throw invalidArgType("stream", ["ReadableStream", "WritableStream", "Stream"], stream);
   }
-  const codes = [style].flat().filter((name) => name !== "none").map((name) => {
-    if (typeof name !== "string" || !inspect.colors[name]) validateOneOf(name, "format", Object.keys(inspect.colors));
-    return inspect.colors[name as string]!;
-  });
+  const codes = [style]
+    .flat()
+    .filter((name) => name !== "none")
+    .map((name) => {
+      if (typeof name !== "string" || !inspect.colors[name]) validateOneOf(name, "format", Object.keys(inspect.colors));
+      return inspect.colors[name as string]!;
+    });
   // No stream of a Worker's is a terminal.
   return validateStream ? text : codes.reduceRight((inner, [on, off]) => `\x1b[${on}m${inner}\x1b[${off}m`, text);
 }
@@ -44,7 +55,9 @@ async function aborted(signal: unknown, resource: unknown): Promise<unknown> {
   if (signal === undefined) throw invalidArgType("signal", "AbortSignal", signal);
   validateAbortSignal(signal, "signal");
   if (Object(resource) !== resource) throw invalidArgType("resource", "Object", resource);
-  return signal!.aborted ? undefined : new Promise((resolve) => signal!.addEventListener("abort", resolve, { once: true }));
+  return signal!.aborted
+    ? undefined
+    : new Promise((resolve) => signal!.addEventListener("abort", resolve, { once: true }));
 }
 
 function getCallSites(count: unknown = 10): object[] {
@@ -62,13 +75,14 @@ function getCallSites(count: unknown = 10): object[] {
 
 function diff(actual: string | string[], expected: string | string[]): Edit[] {
   if (actual === expected) return [];
-  for (const [name, value] of Object.entries({ actual, expected })) for (const item of [value].flat()) validateString(item, name);
+  for (const [name, value] of Object.entries({ actual, expected }))
+    for (const item of [value].flat()) validateString(item, name);
   return findEdits(actual, expected);
 }
 
 function log(...values: unknown[]): void {
   const [, day, month, , time] = new Date().toUTCString().split(" ");
-  print(LogLevel.Info, `${+day} ${month} ${time} - ${format(...values)}`);
+  console.log("%s - %s", `${+day} ${month} ${time}`, format(...values));
 }
 
 /** Node 23 removed these. */
@@ -111,7 +125,8 @@ const util: Record<string, unknown> = {
   toUSVString: (text: unknown) => `${text}`.toWellFormed(),
   types,
 };
-for (const [name, check] of Object.entries(OLD_CHECKS)) util[name] = flags.remove_nodejs_compat_eol_v23 ? undefined : check;
+for (const [name, check] of Object.entries(OLD_CHECKS))
+  util[name] = flags.remove_nodejs_compat_eol_v23 ? undefined : check;
 for (const name of ["parseArgs", "transferableAbortController", "transferableAbortSignal"]) {
   util[name] = (): never => {
     throw new Error(`node:util ${name} is not implemented`);

@@ -1,5 +1,11 @@
 // `util.inspect` and `util.format`, on deno_web's port of Node's formatter, which the log uses too.
-import { colors, createStylizeWithColor, formatValue, getDefaultInspectOptions, styles } from "ext:deno_web/01_console.js";
+import {
+  colors,
+  createStylizeWithColor,
+  formatValue,
+  getDefaultInspectOptions,
+  styles,
+} from "ext:deno_web/01_console.js";
 import { INSPECT } from "../../core/summary.ts";
 import { validateObject, validateString } from "../validators.ts";
 
@@ -108,5 +114,8 @@ export function stripVTControlCharacters(text: string): string {
   validateString(text, "str");
   // An operating system command up to its terminator, or a control sequence.
   // oxlint-disable-next-line no-control-regex
-  return text.replace(/\x1b\][^\x07\x1b\x9c]*(?:\x07\x1b\\|\x07|\x1b\\|\x9c)|[\x1b\x9b][[()#;?]*[\d;:]*[A-PR-TZcf-nq-uy=><~]/g, "");
+  return text.replace(
+    /\x1b\][^\x07\x1b\x9c]*(?:\x07\x1b\\|\x07|\x1b\\|\x9c)|[\x1b\x9b][[()#;?]*[\d;:]*[A-PR-TZcf-nq-uy=><~]/g,
+    "",
+  );
 }

@@ -32,7 +32,8 @@ export function checkedOption(value: unknown, name: string, min: number, max: nu
   if (value === undefined || Number.isNaN(value)) return fallback;
   validateNumber(value, name);
   if (!Number.isFinite(value)) throw outOfRange(name, "a finite number", value);
-  if (value < min || value > max) throw outOfRange(name, max === Infinity ? `>= ${min}` : `>= ${min} and <= ${max}`, value);
+  if (value < min || value > max)
+    throw outOfRange(name, max === Infinity ? `>= ${min}` : `>= ${min} and <= ${max}`, value);
   return Math.trunc(value);
 }
 
@@ -54,7 +55,8 @@ function brotliTuning({ params }: Options): object {
     if (!Number.isInteger(key) || key < 0 || key > MAX_BROTLI_PARAMETER || seen.has(key)) {
       throw nodeError("ERR_BROTLI_INVALID_PARAM", `${name} is not a valid Brotli parameter`, RangeError);
     }
-    if (typeof value !== "number" && typeof value !== "boolean") throw invalidArgType("options.params[key]", "number", value);
+    if (typeof value !== "number" && typeof value !== "boolean")
+      throw invalidArgType("options.params[key]", "number", value);
     seen.add(key);
     return [key, +value >>> 0];
   });
@@ -108,7 +110,13 @@ export class Engine {
     this.chunkSize = checkedOption(options.chunkSize ?? undefined, "options.chunkSize", 64, Infinity, 16_384);
     this.defaultFlush = this.flushNamed(options.flush, "options.flush", Flush.None);
     this.finishFlush = this.flushNamed(options.finishFlush, "options.finishFlush", Flush.Finish);
-    this.maxOutputLength = checkedOption(options.maxOutputLength, "options.maxOutputLength", 1, 2 ** 31 - 1, 2 ** 31 - 1);
+    this.maxOutputLength = checkedOption(
+      options.maxOutputLength,
+      "options.maxOutputLength",
+      1,
+      2 ** 31 - 1,
+      2 ** 31 - 1,
+    );
   }
 
   /** Takes the format's own number for a kind of flush, and gives zlib's. */

@@ -26,7 +26,11 @@ function convertWhole(engine: Engine, input: Uint8Array): Buffer {
   let room = engine.maxOutputLength;
   for (const part of engine.run(input, engine.finishFlush)) {
     if ((room -= part.length) < 0) {
-      throw nodeError("ERR_BUFFER_TOO_LARGE", `Cannot create a Buffer larger than ${engine.maxOutputLength} bytes`, RangeError);
+      throw nodeError(
+        "ERR_BUFFER_TOO_LARGE",
+        `Cannot create a Buffer larger than ${engine.maxOutputLength} bytes`,
+        RangeError,
+      );
     }
     parts.push(part);
   }
