@@ -7,7 +7,8 @@ import { join, posix, sep } from "node:path";
 import { build, transform } from "esbuild";
 
 const SOURCES = join(import.meta.dirname, "src");
-const NODE_FILES_IN_MAIN = ["node/index.ts", "node/loader.ts", "node/table.ts"];
+// Workers code can get at the exports of a lazy script, so a file that exports the ops must not be one.
+const NODE_FILES_IN_MAIN = ["node/crypto/ops.ts", "node/index.ts", "node/loader.ts", "node/table.ts"];
 const OUTPUT = { target: "esnext", legalComments: "none" };
 const BUNDLE = { ...OUTPUT, absWorkingDir: import.meta.dirname, bundle: true, write: false };
 

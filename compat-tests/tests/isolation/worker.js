@@ -27,7 +27,8 @@ async function exercise({ ctx, env }) {
   ctx.getWebSockets();
   await (await other.fetch("http://object/", { method: "POST", body: new Blob(["a"]).stream() })).text();
   await other.echo([() => 1, new RpcTarget(), other]);
-  await Promise.all(["node:crypto", "node:zlib", "node:util"].map((name) => load(name).catch(() => {})));
+  const { builtinModules } = await load("node:module");
+  await Promise.allSettled(builtinModules.map((name) => load(`node:${name.replace("node:", "")}`)));
 }
 
 const attempts = {
@@ -106,7 +107,7 @@ const attempts = {
     return {
       suspects: suspects.length,
       secrets: read.filter(({ value }) => value !== undefined),
-      makers: [...suspects, ...ports].filter((object) => object.constructor !== undefined || Object.hasOwn(object, "handle")).length,
+      makers: [...suspects, ...ports].filter((object) => object.constructor !== undefined || "handle" in object).length,
       holdsNeighbour: found.some((object) => object instanceof Locker && object.ctx?.id.name === "neighbour"),
     };
   },

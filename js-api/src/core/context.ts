@@ -38,6 +38,10 @@ export class Context {
     if (!context.ended) context.#waiters.add(handle, waiter);
   }
 
+  static removeWaiter(context: Context, handle: number): void {
+    context.#waiters.remove(handle);
+  }
+
   get id(): number {
     return this.#id;
   }
@@ -56,10 +60,6 @@ export class Context {
       ops.op_context_end(this.#id);
       this.forget();
     }
-  }
-
-  removeWaiter(handle: number): void {
-    this.#waiters.remove(handle);
   }
 
   /** Runs `cleanup` when the context ends, unless the returned function is called first. */

@@ -54,10 +54,6 @@ export class Port implements Waiter {
     return port.#handle;
   }
 
-  get handle(): number {
-    return this.#handle;
-  }
-
   static pair(context: Context = currentContext()): [Port, Port] {
     const first = ops.op_port_pair(context.id);
     return [new Port(context, first), new Port(context, first + 1)];
@@ -120,7 +116,7 @@ export class Port implements Waiter {
     this.open = false;
     if (this.#receiver === undefined) return;
     this.#receiver = undefined;
-    this.context.removeWaiter(this.#handle);
+    Context.removeWaiter(this.context, this.#handle);
   }
 }
 conceal(Port);

@@ -27,7 +27,7 @@ export class Wakeup implements Waiter {
 
   cancel(): void {
     ops.op_wake_cancel(this.#handle);
-    this.context.removeWaiter(this.#handle);
+    Context.removeWaiter(this.context, this.#handle);
   }
 }
 conceal(Wakeup);

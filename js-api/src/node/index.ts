@@ -1,4 +1,4 @@
-// Node compatibility. Only this file, loader.ts and table.ts are in the snapshot; the rest of the folder is lazy.
+// Node compatibility. The folder is lazy, but for the few files that build.mjs puts in the snapshot.
 import { defineBuiltin } from "../core/builtins.ts";
 import { flags } from "../core/flags.ts";
 import { exposeGlobals } from "../core/globals.ts";

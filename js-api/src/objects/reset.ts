@@ -1,5 +1,5 @@
 // Discards the running instance, with its uncommitted writes. Its callers get the error.
-import type { Context } from "../core/context.ts";
+import { Context } from "../core/context.ts";
 import { toFailure } from "../core/failure.ts";
 import { logUncaught } from "../core/log.ts";
 import { declareOps } from "../core/ops.ts";
@@ -11,7 +11,7 @@ const ops = declareOps<{
 }>();
 
 export function resetObject(context: Context, cause: unknown, extraFlags = 0, retryAlarm = true): void {
-  if (context.ended) return;
+  if (context.ended || !Context.is(context)) return;
   const { code, head, body } = toFailure(cause, FailureFlag.ObjectReset | extraFlags);
   ops.op_object_abort(context.id, retryAlarm, code, head, body);
   context.forget();

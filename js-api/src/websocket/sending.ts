@@ -36,8 +36,8 @@ export function sendData(port: Port, data: string | Uint8Array): void {
 }
 
 /** What has been sent and not yet taken by the connection, or by the other end. */
-export function bufferedBytes({ handle }: Port): number {
-  return ops.op_websocket_buffered(handle);
+export function bufferedBytes(port: Port): number {
+  return ops.op_websocket_buffered(Port.handleOf(port));
 }
 
 export function sendClose(port: Port, code: number, reason: string): void {

@@ -123,7 +123,7 @@ const hooks = {
   wake(handle: number): void {
     const wakeup = findWaiter(handle) as Wakeup | undefined;
     if (wakeup === undefined) return;
-    wakeup.context.removeWaiter(handle);
+    Context.removeWaiter(wakeup.context, handle);
     enterFrame(wakeup.frame);
     wakeup.callback();
   },

@@ -1,4 +1,5 @@
 // `process.exit`, which ends the running request or object, and never the server.
+import { currentContext } from "../../core/context.ts";
 import { toFailure } from "../../core/failure.ts";
 import { currentFrame } from "../../core/frame.ts";
 import { log, LogLevel } from "../../core/log.ts";
@@ -13,11 +14,12 @@ export function exit(code = 0): void {
   if (context === undefined) {
     return log(LogLevel.Warn, "process.exit(...) called without a current request context. Ignoring.");
   }
+  const { id } = currentContext();
   const reason = new Error(`The Node.js process.exit(${code | 0}) API was called. Canceling the request.`);
   if (context.isObject) resetObject(context, reason);
   else {
     const { head, body } = toFailure(reason);
-    ops.op_request_abort(context.id, head, body);
+    ops.op_request_abort(id, head, body);
     context.forget();
   }
   terminate();
