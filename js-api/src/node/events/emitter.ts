@@ -250,6 +250,8 @@ Object.defineProperties(EventEmitter, {
   defaultMaxListeners: {
     enumerable: true,
     get: () => defaultMaxListeners,
-    set: (limit: unknown) => void (defaultMaxListeners = checkedLimit(limit, "defaultMaxListeners")),
+    set(limit: unknown) {
+      defaultMaxListeners = checkedLimit(limit, "defaultMaxListeners");
+    },
   },
 });

@@ -11,7 +11,7 @@ function currentFiles(paths?: readonly unknown[]): Files {
 function lazyClass(name: string): object {
   const real = (): Callback => currentFiles()[name];
   return new Proxy(function () {}, {
-    apply: (_, receiver, values) => Reflect.apply(real(), receiver, values),
+    apply: (_, _receiver, values) => Reflect.construct(real(), values),
     construct: (_, values, target) => Reflect.construct(real(), values, target),
     get: (_, key) => Reflect.get(real(), key),
   });

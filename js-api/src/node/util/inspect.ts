@@ -113,8 +113,8 @@ export function format(...values: unknown[]): string {
 export function stripVTControlCharacters(text: string): string {
   validateString(text, "str");
   // An operating system command up to its terminator, or a control sequence.
-  // oxlint-disable-next-line no-control-regex
   return text.replace(
+    // oxlint-disable-next-line no-control-regex
     /\x1b\][^\x07\x1b\x9c]*(?:\x07\x1b\\|\x07|\x1b\\|\x9c)|[\x1b\x9b][[()#;?]*[\d;:]*[A-PR-TZcf-nq-uy=><~]/g,
     "",
   );

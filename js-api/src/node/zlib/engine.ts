@@ -76,7 +76,7 @@ function zlibTuning(options: Options, format: Format, decodes: boolean): object 
 }
 
 function zlibError(errno: number, code: string, message: string): Error {
-  return Object.assign(nodeError(code, message), { errno });
+  return Object.assign(new Error(message), { errno, code });
 }
 
 export class Engine {
