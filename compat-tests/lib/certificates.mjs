@@ -9,6 +9,9 @@ export function certifyLocalhost(project) {
     execFileSync("openssl", `${line} -out ${name}.pem ${more}`.split(" "), { cwd: project.folder, stdio: "pipe" });
   };
   certify("authority", "-addext basicConstraints=critical,CA:TRUE");
-  certify("peer", "-CA authority.pem -CAkey authority.key -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:localhost");
+  certify(
+    "peer",
+    "-CA authority.pem -CAkey authority.key -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:localhost",
+  );
   return { key: readFileSync(project.path("peer.key")), cert: readFileSync(project.path("peer.pem")) };
 }

@@ -123,14 +123,24 @@ test("sockets", async (t) => {
   const server = await project.dev([], { env: { SSL_CERT_FILE: project.path("authority.pem") } });
   const run = (name, input = {}) => server.json(`/${name}`, { method: "POST", body: JSON.stringify(input) });
   const peer = (serve, options = {}) =>
-    listen(t, net.createServer(options, (socket) => (t.after(() => socket.destroy()), serve(socket.on("error", () => {})))));
+    listen(
+      t,
+      net.createServer(options, (socket) => (t.after(() => socket.destroy()), serve(socket.on("error", () => {})))),
+    );
 
   const secure = await listen(t, tls.createServer(identity, answer));
   // What follows "go" is plain text, which the Worker must not take for part of the protected stream.
   const upgrading = await peer((socket) =>
-    socket.once("data", () => socket.write("go on", () => answer(new tls.TLSSocket(socket, { isServer: true, ...identity })))),
+    socket.once("data", () =>
+      socket.write("go on", () => answer(new tls.TLSSocket(socket, { isServer: true, ...identity }))),
+    ),
   );
-  for (const [name, port] of Object.entries({ secure, nodeSecure: secure, startTls: upgrading, nodeStartTls: upgrading })) {
+  for (const [name, port] of Object.entries({
+    secure,
+    nodeSecure: secure,
+    startTls: upgrading,
+    nodeStartTls: upgrading,
+  })) {
     await t.test(`${name} talks only to a peer that is certified for the name`, async () => {
       assert.deepEqual(await run(name, { host: "localhost", port }), { value: "hello back" });
       assert.match((await run(name, { host: "127.0.0.1", port })).error, /certificate not valid for name/);
@@ -180,12 +190,30 @@ test("sockets", async (t) => {
   });
 
   await t.test("DNS answers are read as Node shows them", async () => {
-    const resolve = async (call, type, data) => (await run("resolve", { call, answers: [{ type: 5, data: "alias." }, { type, data, TTL: 9 }] })).value;
-    assert.deepEqual(await resolve(["resolve4", "a.test", { ttl: true }], 1, "10.0.0.1"), [[{ address: "10.0.0.1", ttl: 9 }], "?name=a.test&type=A"]);
+    const resolve = async (call, type, data) =>
+      (
+        await run("resolve", {
+          call,
+          answers: [
+            { type: 5, data: "alias." },
+            { type, data, TTL: 9 },
+          ],
+        })
+      ).value;
+    assert.deepEqual(await resolve(["resolve4", "a.test", { ttl: true }], 1, "10.0.0.1"), [
+      [{ address: "10.0.0.1", ttl: 9 }],
+      "?name=a.test&type=A",
+    ]);
     assert.deepEqual((await resolve(["lookup", "a.test"], 28, "::2"))[0], { address: "::2", family: 6 });
-    assert.deepEqual((await resolve(["resolveSrv", "a.test"], 33, "1 2 3 b.test."))[0], [{ priority: 1, weight: 2, port: 3, name: "b.test" }]);
-    assert.deepEqual((await resolve(["resolveTxt", "a.test"], 16, String.raw`"a \"b\"" "\195\169"`))[0], [['a "b"', "é"]]);
-    assert.deepEqual((await resolve(["resolveCaa", "a.test"], 257, String.raw`\# 8 00 05 69 73 73 75 65 78`))[0], [{ critical: 0, issue: "x" }]);
+    assert.deepEqual((await resolve(["resolveSrv", "a.test"], 33, "1 2 3 b.test."))[0], [
+      { priority: 1, weight: 2, port: 3, name: "b.test" },
+    ]);
+    assert.deepEqual((await resolve(["resolveTxt", "a.test"], 16, String.raw`"a \"b\"" "\195\169"`))[0], [
+      ['a "b"', "é"],
+    ]);
+    assert.deepEqual((await resolve(["resolveCaa", "a.test"], 257, String.raw`\# 8 00 05 69 73 73 75 65 78`))[0], [
+      { critical: 0, issue: "x" },
+    ]);
     assert.equal((await resolve(["reverse", "10.0.0.1"], 12, "a.test."))[1], "?name=1.0.0.10.in-addr.arpa&type=PTR");
     assert.deepEqual(await run("resolve", { call: ["resolveMx", "a.test"] }), { error: "queryMx ENOTFOUND a.test" });
   });

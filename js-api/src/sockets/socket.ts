@@ -106,7 +106,11 @@ export class Socket {
     const hostname = options?.expectedServerHostname;
     const server = hostname === undefined ? address : `${hostname}${address.slice(address.lastIndexOf(":"))}`;
     this.#upgrade = "started";
-    const [[status, farStatus], [sending, farSending], [receiving, farReceiving]] = [Port.pair(), Port.pair(), Port.pair()];
+    const [[status, farStatus], [sending, farSending], [receiving, farReceiving]] = [
+      Port.pair(),
+      Port.pair(),
+      Port.pair(),
+    ];
     const far = [farStatus, farSending, farReceiving];
     const settings: SocketSettings = { ...this.#settings, secureTransport: "on" };
     const secure = new Socket(INTERNAL, settings, { status, sending, receiving }, "upgraded network");
@@ -119,7 +123,8 @@ export class Socket {
   }
 
   async #handOver(call: Outgoing): Promise<void> {
-    if (this.#peer !== "network") throw new Error("startTls() to a connect() handler is not supported by solid-workerd.");
+    if (this.#peer !== "network")
+      throw new Error("startTls() to a connect() handler is not supported by solid-workerd.");
     if (this.#sink.lock) throw new TypeError(LOCKED_TO_WRITER);
     await this.#opened.promise;
     await this.#sink.flushed;
@@ -161,7 +166,11 @@ export class Socket {
     this.#shut(outgoing(Kind.End), new Error("Stream was cancelled."), new Error(`jsg.${error}`));
   }
 
-  #shut(last: Outgoing, readError: Error = new TypeError("This socket has been closed."), writeError = readError): void {
+  #shut(
+    last: Outgoing,
+    readError: Error = new TypeError("This socket has been closed."),
+    writeError = readError,
+  ): void {
     if (this.#state === "closed") return;
     this.#state = "closed";
     const { status, sending, receiving } = this.#link;

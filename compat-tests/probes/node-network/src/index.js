@@ -112,6 +112,10 @@ probe("server-request", async () => {
   }, { method: "PUT", body: "hi", headers: { "X-B": "1", "cf-connecting-ip": "1.2.3.4" } });
   return seen;
 });
+probe("repeated-request-headers", async () => {
+  const headers = ["authorization", "accept"].flatMap((name) => [[name, "1"], [name, "2"]]);
+  return (await serve((req, res) => res.end(JSON.stringify(req.headers)), { headers }))[3];
+});
 probe("response-headers", async () => {
   let seen;
   await serve((req, res) => {

@@ -94,7 +94,8 @@ export class SocketAddress {
     validateString(address, "options.address");
     this.#fields = { address, port: toPortNumber(port, "options.port"), family, flowlabel };
     validateInteger(flowlabel, "options.flowlabel", 0, 2 ** 32 - 1);
-    if (numberOf(address, family) === undefined) throw nodeError("ERR_INVALID_ADDRESS", "Invalid socket address", TypeError);
+    if (numberOf(address, family) === undefined)
+      throw nodeError("ERR_INVALID_ADDRESS", "Invalid socket address", TypeError);
   }
 
   get address(): string {

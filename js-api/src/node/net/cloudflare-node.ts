@@ -15,7 +15,12 @@ function checkedPort(port: unknown): number {
   throw new Error("Failed to determine port for server");
 }
 
-export async function handleAsNodeRequest(target: Target, request: Request, env?: unknown, ctx?: unknown): Promise<Response> {
+export async function handleAsNodeRequest(
+  target: Target,
+  request: Request,
+  env?: unknown,
+  ctx?: unknown,
+): Promise<Response> {
   const port = checkedPort(typeof target === "number" ? target : target?.port);
   const serve = listeners.get(port)?.fetch;
   if (serve !== undefined) return await serve(request, env, ctx);

@@ -8,7 +8,10 @@ interface Certificate {
 }
 
 function labelsOf(name: string): string[] {
-  return name.replace(/\.$/, "").replace(/[A-Z]/g, (letter) => letter.toLowerCase()).split(".");
+  return name
+    .replace(/\.$/, "")
+    .replace(/[A-Z]/g, (letter) => letter.toLowerCase())
+    .split(".");
 }
 
 /** RFC 6125: one wildcard, in the first label, with two labels or more after it. */
@@ -34,7 +37,9 @@ function findMismatch(host: string, { subject, subjectaltname: list }: Certifica
   if (isIP(host) !== 0) {
     const canonical = (address: string): string => canonicalIPv6(address) ?? address;
     const addresses = altNames(list ?? "", "IP Address:").map(canonical);
-    return addresses.includes(canonical(host)) ? undefined : `IP: ${host} is not in the cert's list: ${addresses.join(", ")}`;
+    return addresses.includes(canonical(host))
+      ? undefined
+      : `IP: ${host} is not in the cert's list: ${addresses.join(", ")}`;
   }
   const names = altNames(list ?? "", "DNS:");
   const patterns = names.length > 0 ? names : [subject?.CN || []].flat();

@@ -39,7 +39,7 @@ export abstract class ListeningServer extends EventEmitter {
       queueMicrotask(() => this.emit("error", Object.assign(error, { port })));
       return this;
     }
-    if (port === 0) for (port = FIRST_FREE_PORT; listeners.has(port); ) port++;
+    if (port === 0) for (port = FIRST_FREE_PORT; listeners.has(port);) port++;
     listeners.set((this.#port = port), this[HANDLERS](port));
     queueMicrotask(() => this.emit("listening"));
     return this;
@@ -95,7 +95,12 @@ export class Server extends ListeningServer {
     // A caller in this process has no address, so it is given one.
     const peer = { address: LOCAL_HOST, family: "IPv4", port: spareLocalPort() };
     if (this[CONNECTIONS] >= (this.maxConnections ?? Infinity)) {
-      this.emit("drop", { localAddress: LOCAL_HOST, localPort: port, remoteAddress: peer.address, remotePort: peer.port });
+      this.emit("drop", {
+        localAddress: LOCAL_HOST,
+        localPort: port,
+        remoteAddress: peer.address,
+        remotePort: peer.port,
+      });
       return await inbound.close();
     }
     const { allowHalfOpen, highWaterMark, pauseOnConnect } = this.#options;

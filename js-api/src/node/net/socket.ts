@@ -62,7 +62,8 @@ function initialize(socket: SocketMethods, options: Options): void {
   for (const name of ["objectMode", "readableObjectMode", "writableObjectMode"]) {
     if (options[name]) throw invalidArgValue(`options.${name}`, options[name], "is not supported");
   }
-  if (options.keepAliveInitialDelay !== undefined) validateNumber(options.keepAliveInitialDelay, "options.keepAliveInitialDelay");
+  if (options.keepAliveInitialDelay !== undefined)
+    validateNumber(options.keepAliveInitialDelay, "options.keepAliveInitialDelay");
   refuseOptions(options, ["fd"]);
   const onread = options.onread as OnRead | undefined;
   const idle = new IdleTimer(() => socket.emit("timeout"));
@@ -81,7 +82,8 @@ function checkTarget(options: Options): void {
   }
   if (localAddress && isIP(localAddress) === 0) throw invalidAddress(localAddress);
   if (localPort) validateNumber(localPort, "options.localPort");
-  if (typeof port !== "number" && typeof port !== "string") throw invalidArgType("options.port", ["number", "string"], port);
+  if (typeof port !== "number" && typeof port !== "string")
+    throw invalidArgType("options.port", ["number", "string"], port);
   validateBoolean(autoSelectFamily ?? false, "options.autoSelectFamily");
   validateInteger(autoSelectFamilyAttemptTimeout ?? 1, "options.autoSelectFamilyAttemptTimeout", 1, 2 ** 31 - 1);
   validateFunction(lookup ?? ignore, "options.lookup");
@@ -95,7 +97,11 @@ function dial(socket: SocketMethods, address: string, port: number): void {
   socket.emit("connectionAttempt", address, port, family);
   try {
     const opening = openSocket(target, { allowHalfOpen: true, secureTransport: "starttls" });
-    const plain = new Connection(opening, { address, port, family: family === 0 ? undefined : `IPv${family}` }, spareLocalPort());
+    const plain = new Connection(
+      opening,
+      { address, port, family: family === 0 ? undefined : `IPv${family}` },
+      spareLocalPort(),
+    );
     adopt(socket, socket[STATE].secure?.(plain) ?? plain);
   } catch (error) {
     socket.destroy(error);
@@ -127,7 +133,7 @@ async function receive(socket: SocketMethods): Promise<void> {
   const { _handle: connection, [STATE]: state } = socket;
   if (state.reading || socket.connecting || connection === null) return;
   state.reading = true;
-  for (let wanted = true; wanted; ) {
+  for (let wanted = true; wanted;) {
     const outcome = state.unread ?? (await connection.read().catch((error: unknown) => ({ error })));
     if (socket._handle !== connection) return;
     state.idle.touch();
@@ -262,6 +268,10 @@ class SocketMethods extends Duplex {
     return this._handle === null ? {} : { address: LOCAL_HOST, family: "IPv4", port: this._handle.localPort };
   }
 
+  get _connecting(): boolean {
+    return this.connecting;
+  }
+
   get pending(): boolean {
     return this._handle === null || this.connecting;
   }
@@ -284,8 +294,16 @@ class SocketMethods extends Duplex {
   }
 }
 
-for (const [suffix, field] of [["Address", "address"], ["Port", "port"], ["Family", "family"]] as const) {
-  const getter = (get: (this: SocketMethods) => unknown): PropertyDescriptor => ({ get, enumerable: true, configurable: true });
+for (const [suffix, field] of [
+  ["Address", "address"],
+  ["Port", "port"],
+  ["Family", "family"],
+] as const) {
+  const getter = (get: (this: SocketMethods) => unknown): PropertyDescriptor => ({
+    get,
+    enumerable: true,
+    configurable: true,
+  });
   Object.defineProperties(SocketMethods.prototype, {
     [`remote${suffix}`]: getter(function () {
       return this._handle?.peer[field];

@@ -17,11 +17,23 @@ export const DEFAULT_MIN_VERSION = "TLSv1.2";
 export const DEFAULT_MAX_VERSION = "TLSv1.3";
 export const rootCertificates: string[] = [];
 
-const REFUSED = ["enableTrace", "isServer", "server", "requestCert", "ALPNProtocols", "SNICallback", "requestOCSP", "pskCallback", "minDHSize"];
+const REFUSED = [
+  "enableTrace",
+  "isServer",
+  "server",
+  "requestCert",
+  "ALPNProtocols",
+  "SNICallback",
+  "requestOCSP",
+  "pskCallback",
+  "minDHSize",
+];
 
 export function SecureContext(this: unknown, _protocol?: unknown, secureOptions?: unknown): object {
   if (secureOptions !== undefined) validateInteger(secureOptions, "secureOptions");
-  return Object.assign(this instanceof SecureContext ? this : Object.create(SecureContext.prototype), { context: undefined });
+  return Object.assign(this instanceof SecureContext ? this : Object.create(SecureContext.prototype), {
+    context: undefined,
+  });
 }
 
 export function createSecureContext(options: Options = {}): object {
@@ -47,7 +59,8 @@ export class TLSSocket extends Socket {
 
   constructor(plain?: unknown, options: Options = {}) {
     checkOptions(options);
-    if (plain && !(plain instanceof Socket)) throw methodNotImplemented("TLSSocket over a stream that is not a net.Socket");
+    if (plain && !(plain instanceof Socket))
+      throw methodNotImplemented("TLSSocket over a stream that is not a net.Socket");
     const { highWaterMark, signal, onread } = options;
     super({ highWaterMark, signal, onread, allowHalfOpen: Reflect.get(plain || options, "allowHalfOpen") });
     this.servername = (options.servername as string | undefined) || null;
@@ -105,13 +118,20 @@ const METHODS: readonly (readonly [names: string, make: (name: string) => () => 
   ["renegotiate setMaxSendFragment", () => () => false],
   ["disableRenegotiation setSession _start", () => () => undefined],
   ["getPeerCertificate exportKeyingMaterial", (name) => refusal(`${name} is not implemented`)],
-  ["getCertificate getPeerX509Certificate getX509Certificate setKeyCert", (name) => refusal(`TLSSocket.${name} is not implemented`)],
+  [
+    "getCertificate getPeerX509Certificate getX509Certificate setKeyCert",
+    (name) => refusal(`TLSSocket.${name} is not implemented`),
+  ],
 ];
-for (const [names, make] of METHODS) for (const name of names.split(" ")) Reflect.set(TLSSocket.prototype, name, make(name));
+for (const [names, make] of METHODS)
+  for (const name of names.split(" ")) Reflect.set(TLSSocket.prototype, name, make(name));
 
 export function connect(...values: unknown[]): TLSSocket {
   const [target, listener] = normalizeArguments(values);
-  const options: Options = { ...target, ...values.slice(1, 3).find((value): value is object => typeof value === "object") };
+  const options: Options = {
+    ...target,
+    ...values.slice(1, 3).find((value): value is object => typeof value === "object"),
+  };
   const socket = new TLSSocket(options.socket, options);
   if (listener !== null) socket.once("secureConnect", listener);
   if (options.socket) return socket;
@@ -134,5 +154,7 @@ export function convertALPNProtocols(protocols: unknown, out: { ALPNProtocols?: 
 
 export const createServer = refusal("Not implemented");
 export const Server = refusal("Not implemented");
-export const { createSecurePair } = flags.remove_nodejs_compat_eol_v24 ? { createSecurePair: undefined } : unimplemented("", "createSecurePair");
+export const { createSecurePair } = flags.remove_nodejs_compat_eol_v24
+  ? { createSecurePair: undefined }
+  : unimplemented("", "createSecurePair");
 export const getCiphers = refusal("Not implemented");

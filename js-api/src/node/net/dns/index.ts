@@ -22,7 +22,9 @@ function resolveAs(type: RecordType, name: unknown, options?: unknown): Promise<
   validateString(name, "name");
   const withTtl = (type === "A" || type === "AAAA") && !!(options as Options | undefined)?.ttl;
   return query(name, type).then((answers) => {
-    const records = answers.map(({ data, TTL }) => (withTtl ? { address: data, ttl: TTL } : RECORD_TYPES[type][1](data)));
+    const records = answers.map(({ data, TTL }) =>
+      withTtl ? { address: data, ttl: TTL } : RECORD_TYPES[type][1](data),
+    );
     return type === "SOA" ? records[0] : records;
   });
 }
@@ -37,7 +39,9 @@ function reverse(address: unknown): Promise<unknown> {
   if (isIPv4(address)) return resolveAs("PTR", `${address.split(".").toReversed().join(".")}.in-addr.arpa`);
   const halves = canonicalIPv6(address)?.split("::");
   if (halves === undefined) throw invalidAddress(address);
-  const [high, low = ""] = halves.map((half) => half.replace(/([^:]+):?/g, (_, group: string) => group.padStart(4, "0")));
+  const [high, low = ""] = halves.map((half) =>
+    half.replace(/([^:]+):?/g, (_, group: string) => group.padStart(4, "0")),
+  );
   return resolveAs("PTR", `${[...(high + low.padStart(32 - high.length, "0"))].toReversed().join(".")}.ip6.arpa`);
 }
 
@@ -46,13 +50,16 @@ async function addressesOf(hostname: string, families: readonly number[]): Promi
   const find = async (family: number): Promise<Address[]> =>
     (await query(hostname, family === 4 ? "A" : "AAAA")).map(({ data }) => ({ address: data, family }));
   const searches = families.map(find);
-  const found = (await Promise.allSettled(searches)).flatMap((search) => (search.status === "fulfilled" ? search.value : []));
+  const found = (await Promise.allSettled(searches)).flatMap((search) =>
+    search.status === "fulfilled" ? search.value : [],
+  );
   return found.length > 0 ? found : await searches[0];
 }
 
 function lookup(hostname: unknown, given: unknown = {}): Promise<Address | Address[]> {
   if (hostname) validateString(hostname, "hostname");
-  if (typeof given !== "number" && typeof given !== "object") throw invalidArgType("options", ["integer", "object"], given);
+  if (typeof given !== "number" && typeof given !== "object")
+    throw invalidArgType("options", ["integer", "object"], given);
   const options: Options = typeof given === "number" ? { family: given } : { ...given };
   const family = options.family === "IPv4" ? 4 : options.family === "IPv6" ? 6 : (options.family ?? 0);
   const order = options.order ?? defaultOrder;
@@ -78,7 +85,8 @@ function withCallback(ask: Question, spread = (answer: unknown): unknown[] => [a
 
 const QUESTIONS: Record<string, Question> = { resolve, reverse };
 for (const type of TYPES) {
-  QUESTIONS[`resolve${type === "A" ? 4 : type === "AAAA" ? 6 : titleOf(type)}`] = (...values) => resolveAs(type, values[0], values[1]);
+  QUESTIONS[`resolve${type === "A" ? 4 : type === "AAAA" ? 6 : titleOf(type)}`] = (...values) =>
+    resolveAs(type, values[0], values[1]);
 }
 
 const SERVERS = {
@@ -104,11 +112,16 @@ function moduleOf(questions: object, find: unknown): Record<string, unknown> {
   };
 }
 
-const lookupWithCallback = withCallback(lookup, (found) => (Array.isArray(found) ? [found] : Object.values(found as Address)));
+const lookupWithCallback = withCallback(lookup, (found) =>
+  Array.isArray(found) ? [found] : Object.values(found as Address),
+);
 Reflect.set(lookupWithCallback, Symbol.for("nodejs.util.promisify.custom"), lookup);
 
 export const promises = moduleOf(QUESTIONS, lookup);
 export default {
-  ...moduleOf(Object.fromEntries(Object.entries(QUESTIONS).map(([name, ask]) => [name, withCallback(ask)])), lookupWithCallback),
+  ...moduleOf(
+    Object.fromEntries(Object.entries(QUESTIONS).map(([name, ask]) => [name, withCallback(ask)])),
+    lookupWithCallback,
+  ),
   promises,
 };

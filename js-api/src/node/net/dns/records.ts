@@ -16,7 +16,9 @@ interface Answer {
 function wordsOf(data: string): string[] {
   const unescape = (text: string): string => {
     const bytes = Buffer.from(encodeUtf8(text)).toString("latin1");
-    const plain = bytes.replace(/\\(\d{3}|.)/g, (_, code: string) => (code.length === 3 ? String.fromCharCode(+code) : code));
+    const plain = bytes.replace(/\\(\d{3}|.)/g, (_, code: string) =>
+      code.length === 3 ? String.fromCharCode(+code) : code,
+    );
     return decodeUtf8(Buffer.from(plain, "latin1"), true);
   };
   return [...data.matchAll(/"((?:[^"\\]|\\.)*)"|\S+/g)].map(([word, quoted]) => unescape(quoted ?? word));
@@ -28,7 +30,8 @@ function nameOf(word: string): string {
 
 /** Reads a record whose fields are listed in order, each as a number (#), a name (@) or text ($). */
 function fields(layout: string): (data: string) => object {
-  const read = (kind: string, word: string): unknown => (kind === "#" ? Number(word) : kind === "@" ? nameOf(word) : word);
+  const read = (kind: string, word: string): unknown =>
+    kind === "#" ? Number(word) : kind === "@" ? nameOf(word) : word;
   return (data) => {
     const words = wordsOf(data);
     return Object.fromEntries(layout.split(" ").map((field, index) => [field.slice(1), read(field[0], words[index])]));
@@ -46,7 +49,9 @@ function fromWire(data: string, layout: readonly number[], restIsName: boolean):
   };
   const counted = (): string => take(take(1)[0]).toString();
   const quoted = (text: string): string => `"${text.replace(/["\\]/g, "\\$&")}"`;
-  const words = layout.map((size) => (size === 0 ? quoted(counted()) : take(size).reduce((sum, byte) => sum * 256 + byte, 0)));
+  const words = layout.map((size) =>
+    size === 0 ? quoted(counted()) : take(size).reduce((sum, byte) => sum * 256 + byte, 0),
+  );
   if (!restIsName) return [...words, quoted(bytes.toString())].join(" ");
   const labels: string[] = [];
   while (bytes[0] > 0) labels.push(counted());

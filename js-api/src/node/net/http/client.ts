@@ -1,7 +1,7 @@
 // `http.ClientRequest`, over `fetch`. As in workerd, the request leaves when it has been ended.
 import { isObject } from "../../../core/conversions.ts";
 import { fetch } from "../../../http/fetcher.ts";
-import type { Response } from "../../../http/response.ts";
+import { type Response, responseState } from "../../../http/response.ts";
 import { AbortController } from "../../../web/abort.ts";
 import { concatBytes, copyBytes } from "../../../web/bytes.ts";
 import { URL } from "../../../web/url.ts";
@@ -36,7 +36,8 @@ function checkedPath(path: string): string {
   if (/[^!-\xff]/.test(path)) {
     throw nodeError("ERR_UNESCAPED_CHARACTERS", "Request path contains unescaped characters", TypeError);
   }
-  if (/^(?:[/\\]{2}|[^/\\]*:)/.test(path)) throw invalidArgValue("options.path", path, "must be a path-only request target");
+  if (/^(?:[/\\]{2}|[^/\\]*:)/.test(path))
+    throw invalidArgValue("options.path", path, "must be a path-only request target");
   return path;
 }
 
@@ -79,7 +80,11 @@ export class ClientRequest extends OutgoingMessage {
     const expected = this.agent.protocol || fallback.protocol;
     this.protocol = `${options.protocol || fallback.protocol}`;
     if (this.protocol !== expected) {
-      throw nodeError("ERR_INVALID_PROTOCOL", `Protocol "${this.protocol}" not supported. Expected "${expected}"`, TypeError);
+      throw nodeError(
+        "ERR_INVALID_PROTOCOL",
+        `Protocol "${this.protocol}" not supported. Expected "${expected}"`,
+        TypeError,
+      );
     }
     const defaultPort = `${options.defaultPort || this.agent.defaultPort || fallback.defaultPort}`;
     this.port = `${options.port || defaultPort}`;
@@ -156,10 +161,16 @@ export class ClientRequest extends OutgoingMessage {
     });
   }
 
-  #receive({ status, statusText, url, headers, body }: Response): void {
+  #receive(response: Response): void {
+    const { status, statusText, url, body } = response;
     if (this.destroyed) return;
-    const message = Object.assign(new IncomingMessage(), { statusCode: status, statusMessage: statusText, url, req: this });
-    fillMessage((this.res = message), headers, body);
+    const message = Object.assign(new IncomingMessage(), {
+      statusCode: status,
+      statusMessage: statusText,
+      url,
+      req: this,
+    });
+    fillMessage((this.res = message), responseState(response).lines, body);
     this.#idle.touch();
     const { push } = message;
     message.push = (chunk) => (this.#idle.touch(), push.call(message, chunk));

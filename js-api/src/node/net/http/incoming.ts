@@ -1,5 +1,4 @@
 // `http.IncomingMessage`: a server's request or a client's response, read from a web body.
-import type { Headers } from "../../../http/headers.ts";
 import { copyBytes } from "../../../web/bytes.ts";
 import { BytesReader, type ReadableStream } from "../../../web/streams/index.ts";
 import { asBuffer } from "../../buffer/buffer.ts";
@@ -14,7 +13,8 @@ const SINGLE_HEADERS = new Set(
   ).split(" "),
 );
 
-export let fillMessage: (message: IncomingMessage, headers: Headers, body: ReadableStream | null) => void;
+/** `lines` are as in http/header-lines.ts, where a header that came twice has not been joined. */
+export let fillMessage: (message: IncomingMessage, lines: string, body: ReadableStream | null) => void;
 
 export class IncomingMessage extends Readable {
   url = "";
@@ -39,8 +39,9 @@ export class IncomingMessage extends Readable {
   #reader: BytesReader | undefined;
 
   static {
-    fillMessage = (message, headers, body) => {
-      for (const [name, value] of headers.entries()) message.rawHeaders.push(name, value);
+    fillMessage = (message, lines, body) => {
+      const pairs = Array.from(lines.matchAll(/\n([^:]+):([^\n]*)/g), ([, name, value]) => [name, value]);
+      message.rawHeaders = pairs.toSorted(([a], [b]) => (a < b ? -1 : Number(a > b))).flat();
       message._headers = undefined;
       message.#body = body;
     };
@@ -98,7 +99,8 @@ export class IncomingMessage extends Readable {
       else this.push(bytes === undefined ? null : asBuffer(copyBytes(bytes)));
     };
     if (this.#body === null) take();
-    else (this.#reader ??= new BytesReader(this.#body, true)).read().then(take, (error: unknown) => this.destroy(error));
+    else
+      (this.#reader ??= new BytesReader(this.#body, true)).read().then(take, (error: unknown) => this.destroy(error));
   }
 
   override _destroy(error: Error | null, done: Done): void {

@@ -29,7 +29,8 @@ export function validateHeaderValue(name: string, value: unknown): asserts value
 }
 
 export function assertHeadersUnsent(message: OutgoingMessage, verb: string): void {
-  if (message._header) throw nodeError("ERR_HTTP_HEADERS_SENT", `Cannot ${verb} headers after they are sent to the client`);
+  if (message._header)
+    throw nodeError("ERR_HTTP_HEADERS_SENT", `Cannot ${verb} headers after they are sent to the client`);
 }
 
 /** Sets headers that are given as an object, as pairs, or as names and values by turns. */

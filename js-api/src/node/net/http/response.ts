@@ -48,8 +48,10 @@ export class ServerResponse extends OutgoingMessage {
     if (status < 200 || status > 999) {
       throw nodeError("ERR_HTTP_INVALID_STATUS_CODE", `Invalid status code: ${statusCode}`, RangeError);
     }
-    const statusText = typeof reason === "string" ? reason : this.statusMessage || Reflect.get(STATUS_CODES, status) || "unknown";
-    if (NOT_HEADER_TEXT.test(statusText)) throw nodeError("ERR_INVALID_CHAR", "Invalid character in statusMessage", TypeError);
+    const statusText =
+      typeof reason === "string" ? reason : this.statusMessage || Reflect.get(STATUS_CODES, status) || "unknown";
+    if (NOT_HEADER_TEXT.test(statusText))
+      throw nodeError("ERR_INVALID_CHAR", "Invalid character in statusMessage", TypeError);
     mergeHeaders(this, typeof reason === "string" ? headers : (headers ?? reason));
     this.statusCode = status;
     this.statusMessage = statusText;
@@ -72,7 +74,8 @@ export class ServerResponse extends OutgoingMessage {
   override _write(chunk: Uint8Array, _encoding: string, done: Done): void {
     const bytes = copyBytes(chunk.length > this.#roomBytes ? chunk.subarray(0, this.#roomBytes) : chunk);
     this.#roomBytes -= bytes.length;
-    if (this._contentLength !== null && !this.#isAnswered) this.#answer(bytes);
+    const isWhole = this.finished && this.writableLength <= chunk.length;
+    if (isWhole && !this.#isAnswered) this.#answer(bytes);
     this.#startStream();
     this.#source?.push(bytes);
     if ((this.#source?.queuedBytes ?? 0) > this.writableHighWaterMark) this.#resume = done;
@@ -86,6 +89,7 @@ export class ServerResponse extends OutgoingMessage {
   }
 
   override _destroy(error: Error | null, done: Done): void {
+    if (error === null && this.finished && this.writableLength === 0) return this._final(done);
     if (!this.writableFinished) {
       const cause = error ?? new Error("The response was destroyed before it was finished.");
       this.#response.reject(cause);
@@ -103,8 +107,9 @@ export class ServerResponse extends OutgoingMessage {
       this.#resume = undefined;
       void Promise.resolve().then(() => resume());
     };
-    const length = this.hasHeader("content-length") ? Number(this.getHeader("content-length")) : NaN;
-    const source = new NativeSource({ consumed, cancel: () => this.destroy() }, Number.isSafeInteger(length) && length >= 0 ? length : undefined);
+    const lengthBytes = Number(this.getHeader("content-length"));
+    const isKnown = Number.isSafeInteger(lengthBytes) && lengthBytes >= 0;
+    const source = new NativeSource({ consumed, cancel: () => this.destroy() }, isKnown ? lengthBytes : undefined);
     this.#source = source;
     this.#answer(streamOf(source));
   }
@@ -120,7 +125,9 @@ export class ServerResponse extends OutgoingMessage {
         else headers.set("content-length", `${this._contentLength}`);
       }
       // A Node server that names an encoding has applied it.
-      this.#response.resolve(new Response(this._hasBody ? body : null, { ...this.#head, headers, encodeBody: "manual" }));
+      this.#response.resolve(
+        new Response(this._hasBody ? body : null, { ...this.#head, headers, encodeBody: "manual" }),
+      );
     } catch (error) {
       this.destroy(error);
     }

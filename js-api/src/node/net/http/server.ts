@@ -1,6 +1,6 @@
 // `http.Server`. `cloudflare:node` hands it its requests.
 import { flags } from "../../../core/flags.ts";
-import type { Request } from "../../../http/request.ts";
+import { type Request, requestState } from "../../../http/request.ts";
 import type { Response } from "../../../http/response.ts";
 import { URL } from "../../../web/url.ts";
 import { methodNotImplemented } from "../../errors.ts";
@@ -55,7 +55,11 @@ export class Server extends ListeningServer {
     super();
     if (typeof options === "function") [options, listener] = [{}, options];
     validateObject((options ??= {}), "options");
-    refuseOptions(options, ["maxHeaderSize", "keepAliveTimeout", "keepAliveTimeoutBuffer", "connectionsCheckingInterval"], "");
+    refuseOptions(
+      options,
+      ["maxHeaderSize", "keepAliveTimeout", "keepAliveTimeoutBuffer", "connectionsCheckingInterval"],
+      "",
+    );
     for (const name of ["requestTimeout", "headersTimeout"] as const) {
       const value = options[name] ?? this[name];
       validateInteger(value, name, 0);
@@ -89,7 +93,7 @@ export class Server extends ListeningServer {
     incoming.url = pathname + search;
     incoming.method = request.method;
     incoming.cloudflare = { env, ctx, cf: request.cf };
-    fillMessage(incoming, request.headers, request.body);
+    fillMessage(incoming, requestState(request).lines, request.body);
     const response: ServerResponse = new Outgoing(incoming, this.#options);
     response.once("close", () => {
       if (response.writableFinished) return;
