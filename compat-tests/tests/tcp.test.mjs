@@ -34,6 +34,14 @@ async function flood(write) {
 }
 
 export class Sender extends DurableObject {
+  async open(port) {
+    await this.ctx.blockConcurrencyWhile(() => once((this.socket = net.connect(port, "127.0.0.1")), "connect"));
+  }
+  async exchange(bytes) {
+    this.socket.write(new Uint8Array(bytes));
+    while (bytes > 0) bytes -= (await once(this.socket, "data"))[0].length;
+    return this.socket.bytesRead;
+  }
   async sendThenAbort(port) {
     const socket = connect("127.0.0.1:" + port);
     await say(socket, "kept");
@@ -96,6 +104,11 @@ const cases = {
     const server = http.createServer((req, res) => resolve(flood(() => new Promise((done) => res.write(PIECE, done)))));
     await httpServerHandler(server).fetch(new Request("http://a/"));
     return promise;
+  },
+  async kept({ port }, env) {
+    const sender = env.Sender.getByName("kept");
+    await sender.open(port);
+    return [await sender.exchange(1), await sender.exchange(1000000)];
   },
   abort: ({ port }, env) => env.Sender.getByName("a").sendThenAbort(port),
   async resolve({ call, answers }) {
@@ -181,6 +194,10 @@ test("sockets", async (t) => {
   await t.test("a peer that does not read holds up the writer", async () => {
     assert.ok((await run("flood", { port: await peer((socket) => socket.pause()) })).value < 2 ** 26);
     assert.ok((await run("floodResponse")).value < 2 ** 20);
+  });
+
+  await t.test("an object's socket outlives the call and the critical section that opened it", async () => {
+    assert.deepEqual(await run("kept", { port: await peer((socket) => socket.pipe(socket)) }), { value: [1, 1000001] });
   });
 
   await t.test("bytes that follow a write that is never committed are never sent", async () => {
