@@ -38,9 +38,9 @@ pub struct Activity {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Wait {
-    ForHead,
-    ForReader,
-    ForNextRequest,
+    Head,
+    Reader,
+    NextRequest,
 }
 
 impl Activity {
@@ -54,8 +54,8 @@ impl Activity {
             let has_moved = self.traffic.has_written.swap(false, Relaxed) || seen != last_seen;
             (last_seen, waited) = (seen, if has_moved { Duration::ZERO } else { waited + interval });
             match wait {
-                Some(wait @ Wait::ForNextRequest) if waited >= limits.idle_time => return wait,
-                Some(wait @ (Wait::ForHead | Wait::ForReader)) if waited >= limits.client_time => return wait,
+                Some(wait @ Wait::NextRequest) if waited >= limits.idle_time => return wait,
+                Some(wait @ (Wait::Head | Wait::Reader)) if waited >= limits.client_time => return wait,
                 _ => {}
             }
         }
@@ -65,9 +65,9 @@ impl Activity {
     fn wait(&self) -> Option<Wait> {
         let has_begun_head = !self.is_http2.get() && self.traffic.has_read_since_writing.load(Relaxed);
         match self.requests_open.get() {
-            0 if has_begun_head || self.requests_begun.get() == 0 => Some(Wait::ForHead),
-            0 => Some(Wait::ForNextRequest),
-            _ => (self.responses_held_up.get() > 0).then_some(Wait::ForReader),
+            0 if has_begun_head || self.requests_begun.get() == 0 => Some(Wait::Head),
+            0 => Some(Wait::NextRequest),
+            _ => (self.responses_held_up.get() > 0).then_some(Wait::Reader),
         }
     }
 

@@ -85,8 +85,8 @@ impl<Deliver: Fn(Message) + 'static> Ingress<Deliver> {
                 biased;
                 outcome = &mut connection => return outcome,
                 _ = stop.changed(), if !is_closing => {}
-                wait = activity.overdue(limits) => if is_closing || wait != Wait::ForNextRequest {
-                    return Err(format!("the client took too long ({wait:?})").into());
+                wait = activity.overdue(limits) => if is_closing || wait != Wait::NextRequest {
+                    return Err(format!("it waited too long for the client ({wait:?})").into());
                 }
             }
             is_closing = true;
