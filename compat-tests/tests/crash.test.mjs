@@ -1,11 +1,11 @@
 // The central promise, on the real binary: no acknowledged write is lost, and no turn is half applied.
 import assert from "node:assert/strict";
-import { readdirSync, statSync, watch, writeFileSync } from "node:fs";
+import { readdirSync, watch, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { SERVE } from "../lib/launch.mjs";
-import { Project, until } from "../lib/project.mjs";
+import { config, Project, until } from "../lib/project.mjs";
 import { expectedAudit } from "./fixtures/ledger/src/model.js";
 
 const OBJECTS = 24;
@@ -151,17 +151,27 @@ test("a full disk gives callers errors, never false successes, and loses nothing
   await witness.audit(server);
 });
 
+/** Each request commits 100 KB to a new object, which is little enough to be kept in the store's own file. */
+const FILLER = `
+export class Filler {
+  constructor(ctx) { this.ctx = ctx; }
+  fetch() {
+    this.ctx.storage.sql.exec("CREATE TABLE t (x); INSERT INTO t VALUES (randomblob(100000))");
+    return new Response();
+  }
+}
+export default { fetch: (request, env) => env.Filler.get(env.Filler.newUniqueId()).fetch(request) };`;
+
 for (const command of ["dev", "serve"]) {
   test(`${command} exits with an error once its store can be neither written nor read`, async (t) => {
-    const project = ledgerProject(t);
+    const project = new Project(t, { "wrangler.json": config(["Filler"]), "src/index.ts": FILLER });
     const server = await project[command]([], SMALL_DISK);
-    const writing = new Witness().write(server);
-    // By then the store's first pages have left SQLite's cache, and are read again when a commit fails.
-    await until(() => statSync(project.path(".solid-workerd/store.sqlite")).size > 3 << 20);
+    // This pushes the store's first pages out of SQLite's cache, so they are read again when a commit fails.
+    for (let i = 0; i < 50; i++) await server.text();
     for (const name of ["store.sqlite-wal", "store.sqlite"]) {
       writeFileSync(project.path(".solid-workerd", name), Buffer.alloc(8 << 20, 0xff), { flag: "r+" });
     }
-    await writing;
+    await until(() => server.text().then(() => false, () => true));
     assert.deepEqual(await server.exited(), { code: 1, signal: null });
     assert.match(server.output, /Stopping, because the state folder/);
   });

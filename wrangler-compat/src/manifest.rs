@@ -25,7 +25,6 @@ pub struct Manifest {
     pub classes: Vec<Class>,
     /// How the classes came to be, oldest first.
     pub class_history: Vec<Migration>,
-    #[serde(skip)]
     pub dev: DevSettings,
     pub limits: Limits,
 }

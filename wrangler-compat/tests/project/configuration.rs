@@ -31,7 +31,7 @@ new_sqlite_classes = ["Cart"]
 #[test]
 fn every_format_gives_the_same_manifest_however_it_was_saved() {
     let expected = json!({
-        "name": "shop", "config_path": "", "root": "", "compatibility_date": "2026-01-01", "compatibility_flags": [],
+        "name": "shop", "required_secrets": [], "compatibility_date": "2026-01-01", "compatibility_flags": [],
         "bindings": [
             { "name": "Z", "kind": { "type": "var", "value": "é", "secret": false } },
             { "name": "A", "kind": { "type": "var", "value": { "list": [1, 2.5, true] }, "secret": false } },
