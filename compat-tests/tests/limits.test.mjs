@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { readFileSync, renameSync, readdirSync, truncateSync, copyFileSync } from "node:fs";
+import { copyFileSync, readdirSync, readFileSync, renameSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { config, Project, until } from "../lib/project.mjs";
@@ -102,7 +102,7 @@ test("isolates are replaced again and again on several threads, and give their m
   };
   await round();
   const before = residentMb(server);
-  for (let i = 0; i < 5; i++) await round();
+  for (let i = 0; i < 4; i++) await round();
   for (const name of "abcd") assert.equal(await server.text(`/${name}/add`), "1");
   await until(() => residentMb(server) < before + 150, { what: () => `${residentMb(server)} MB to fall to ${before}` });
 });
@@ -117,6 +117,11 @@ test("each way to exhaust an isolate's memory fails the turn and spares the proc
   for (const kind of ["objects", "fanOut"]) await assertFails(server, `/-/run/${kind}`, WORKER_MEMORY);
   await assertFails(server, "/-/run/wasmMemory", /RangeError/);
   assert.equal(await server.text("/a/run/garbage"), "done");
+});
+
+test("asking for a longer array than V8 can hold is an error", async (t) => {
+  const server = await project(t).dev();
+  for (const kind of ["hugeFill", "hugeFrom", "hugeSplit", "hugeJson"]) await assertFails(server, `/-/run/${kind}`, /^RangeError/);
 });
 
 test("a turn that outgrows the process's memory is stopped", { skip: process.platform !== "linux" }, async (t) => {

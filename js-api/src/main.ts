@@ -1,4 +1,5 @@
 // Evaluated once, into the snapshot. Each capability installs itself when imported.
+import "./core/huge-arrays.ts";
 import "./web/index.ts";
 import "./serialization/index.ts";
 import "./http/index.ts";

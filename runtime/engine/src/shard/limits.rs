@@ -33,7 +33,7 @@ impl Limits {
         memory_bytes: None,
         mailbox_depth: 50_000,
         object_bytes: 10_000_000_000,
-        resident_objects: 20_000,
+        resident_objects: 10_000,
         idle_time: Duration::from_secs(10),
     };
 
