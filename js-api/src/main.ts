@@ -8,6 +8,7 @@ import "./worker/hooks.ts";
 import "./worker/cloudflare-workers.ts";
 import "./crypto/index.ts";
 import "./sockets/index.ts";
+import "./html-rewriter/index.ts";
 import "./worker/cloudflare-modules.ts";
 import "./worker/absent-globals.ts";
 import "./node/index.ts";

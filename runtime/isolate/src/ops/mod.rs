@@ -2,6 +2,7 @@
 
 mod crypto;
 mod facets;
+mod html;
 mod ids;
 mod lazy_scripts;
 mod lifecycle;
@@ -28,6 +29,7 @@ pub fn extension() -> Extension {
     let ops = [
         crypto::OPS,
         facets::OPS,
+        html::OPS,
         ids::OPS,
         lazy_scripts::OPS,
         lifecycle::OPS,
