@@ -39,7 +39,8 @@ const attempts = {
     return Promise.all(specifiers.map((specifier) => outcome(() => load(specifier))));
   },
 
-  code: () => Promise.all([() => globalThis["eval"]("1"), () => new Function(""), () => (async () => {}).constructor("")].map(outcome)),
+  // oxlint-disable-next-line no-eval
+  code: () => Promise.all([() => globalThis.eval("1"), () => new Function(""), () => (async () => {}).constructor("")].map(outcome)),
 
   host: ({ ctx }, file) =>
     Promise.all(
