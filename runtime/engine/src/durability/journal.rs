@@ -19,6 +19,12 @@ use crate::store::StoreError;
 const PART_BYTES: u64 = 1 << 20;
 const STORE_RETRY_PAUSE: Duration = Duration::from_millis(50);
 
+// On a fast disk, waking the journal's thread and being woken by it is a large part of a lone writer's latency. So while
+// commits keep coming singly and quickly, a thread with nothing else to do writes a small one itself.
+const QUICK_BATCH_TIME: Duration = Duration::from_micros(500);
+const QUICK_BATCHES_BEFORE_WAITING: u32 = 4;
+const SMALL_BYTES: u64 = 32 << 10;
+
 type Outcome = Result<(), Arc<JournalError>>;
 
 pub(super) struct Submission {
@@ -37,6 +43,10 @@ pub(super) struct Queue {
 struct QueueState {
     submissions: Vec<Submission>,
     is_closed: bool,
+    /// One batch is in flight at a time, whichever thread writes it.
+    is_committing: bool,
+    /// How many batches in a row have had one entry and been quick.
+    quick_lone_batches: u32,
 }
 
 impl Queue {
@@ -48,30 +58,55 @@ impl Queue {
 
     fn take(&self) -> Option<Vec<Submission>> {
         let mut state = self.state.lock();
-        self.changed.wait_while(&mut state, |state| state.submissions.is_empty() && !state.is_closed);
-        Some(std::mem::take(&mut state.submissions)).filter(|submissions| !submissions.is_empty())
+        let must_wait =
+            |state: &mut QueueState| state.is_committing || state.submissions.is_empty() && !state.is_closed;
+        self.changed.wait_while(&mut state, must_wait);
+        state.is_committing = !state.submissions.is_empty();
+        state.is_committing.then(|| std::mem::take(&mut state.submissions))
     }
 }
 
-pub(super) fn submit(shared: &Shared, submission: Submission) {
+/// `can_wait` says that the caller has nothing else to do.
+pub(super) fn submit(shared: &Shared, submission: Submission, can_wait: bool) {
     let mut state = shared.queue.state.lock();
     if state.is_closed {
         drop(state);
         let tokens = submission.entries.into_iter().map(|entry| entry.token).collect();
         return submission.confirmations.settled(tokens, Err(Arc::new(JournalError::LeaseLost)));
     }
-    shared.backlog.add(submission.entries.iter().map(|entry| entry.record.weight_bytes()).sum());
+    let weight_bytes = submission.entries.iter().map(|entry| entry.record.weight_bytes()).sum();
+    shared.backlog.add(weight_bytes);
+    let is_lone = submission.entries.len() == 1 && state.submissions.is_empty() && !state.is_committing;
+    if can_wait && is_lone && weight_bytes <= SMALL_BYTES && state.quick_lone_batches >= QUICK_BATCHES_BEFORE_WAITING {
+        state.is_committing = true;
+        drop(state);
+        return settle(shared, vec![submission]);
+    }
     state.submissions.push(submission);
     drop(state);
     shared.queue.changed.notify_one();
 }
 
 pub(super) fn run(shared: &Shared) {
-    while let Some(mut submissions) = shared.queue.take() {
-        let mut outcomes = commit(shared, &mut submissions).into_iter();
-        for submission in submissions {
-            confirm(submission, &mut outcomes);
-        }
+    while let Some(submissions) = shared.queue.take() {
+        settle(shared, submissions);
+    }
+}
+
+/// For the thread that has set `is_committing`.
+fn settle(shared: &Shared, mut submissions: Vec<Submission>) {
+    let started = Instant::now();
+    let outcomes = commit(shared, &mut submissions);
+    let was_quick_and_lone = outcomes.len() == 1 && started.elapsed() <= QUICK_BATCH_TIME;
+    let mut outcomes = outcomes.into_iter();
+    for submission in submissions {
+        confirm(submission, &mut outcomes);
+    }
+    let mut state = shared.queue.state.lock();
+    state.is_committing = false;
+    state.quick_lone_batches = if was_quick_and_lone { state.quick_lone_batches.saturating_add(1) } else { 0 };
+    if state.is_closed || !state.submissions.is_empty() {
+        shared.queue.changed.notify_one();
     }
 }
 

@@ -188,8 +188,13 @@ impl Durability {
     /// Queues entries for the next batch, and never blocks. After a shutdown they fail before this returns.
     pub fn submit(&self, entries: Vec<Entry>, confirmations: &Arc<dyn Confirmations>) {
         if !entries.is_empty() {
-            journal::submit(&self.shared, Submission { entries, confirmations: confirmations.clone() });
+            journal::submit(&self.shared, Submission { entries, confirmations: confirmations.clone() }, false);
         }
+    }
+
+    /// Like [`submit`](Self::submit), for a thread with nothing else to do: it may settle the entries before it returns.
+    pub fn submit_while_idle(&self, entries: Vec<Entry>, confirmations: &Arc<dyn Confirmations>) {
+        journal::submit(&self.shared, Submission { entries, confirmations: confirmations.clone() }, true);
     }
 
     /// Whether new calls should wait for the journal and the checkpoint to catch up. Nothing announces that they have:

@@ -13,7 +13,7 @@ use super::record::Record;
 
 /// Hears what became of submitted entries.
 pub trait Confirmations: Send + Sync {
-    /// Called in submission order, from the journal's thread, which waits for it to return.
+    /// Called in submission order, from the thread that wrote the batch, which waits for it to return.
     fn settled(&self, tokens: Vec<u64>, outcome: Result<(), Arc<JournalError>>);
 }
 

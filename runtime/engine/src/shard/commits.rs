@@ -60,7 +60,12 @@ impl Shard {
     pub(super) fn submit_commits(&mut self) {
         if !self.unsubmitted.is_empty() {
             let confirmations: Arc<dyn Confirmations> = self.inbox.clone();
-            self.node.durability.submit(std::mem::take(&mut self.unsubmitted), &confirmations);
+            let entries = std::mem::take(&mut self.unsubmitted);
+            if self.inbox.is_empty() {
+                self.node.durability.submit_while_idle(entries, &confirmations);
+            } else {
+                self.node.durability.submit(entries, &confirmations);
+            }
         }
     }
 

@@ -51,6 +51,10 @@ impl Inbox {
         self.post(Mail::Ring(0));
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.lock().mail.is_empty()
+    }
+
     /// Trades all waiting mail for an empty queue, so that neither side allocates.
     pub fn collect(&self, empty: &mut VecDeque<Mail>) {
         debug_assert!(empty.is_empty());
