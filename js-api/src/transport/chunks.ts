@@ -4,8 +4,8 @@ import { type AbortSignal, onAbort } from "../web/abort.ts";
 import { type Bytes, concatBytes, copyBytes } from "../web/bytes.ts";
 import { encodeUtf8 } from "../web/encoding.ts";
 
-/** The most that is gathered into one string or buffer. V8's strings end just short of it. */
-const MAX_BUFFERED_BYTES = 512 * 1024 * 1024;
+/** The most that is gathered into one string or buffer. V8 aborts on an array with much more than an element for each. */
+const MAX_BUFFERED_BYTES = 128_000_000;
 
 export interface Chunks {
   readonly lengthBytes: number | undefined;
