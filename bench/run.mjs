@@ -35,7 +35,7 @@ const onNewServer = (measure) => async (start) => {
   try {
     return await measure(server);
   } finally {
-    await server.discard();
+    await server.kill();
   }
 };
 

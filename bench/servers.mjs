@@ -14,10 +14,18 @@ export const WRANGLER = join(import.meta.dirname, "node_modules/.bin/wrangler");
 const START_TIMEOUT_MS = 60_000;
 const CLOCK_TICK_MICROSECONDS = 10_000;
 
+// Nothing is deleted before the end: ext4 is slower to make files for a while after many were deleted.
+const SCRATCH = mkdtempSync(join(tmpdir(), "solid-workerd-bench-"));
+process.on("exit", () => rmSync(SCRATCH, { recursive: true, force: true, maxRetries: 5 }));
+
+export function newFolder() {
+  return mkdtempSync(join(SCRATCH, "run-"));
+}
+
 class Server extends ServerProcess {
   /** `command(folder, port)` gives the program and its arguments. */
   static async start(command, { cwd = WORKER } = {}) {
-    const [folder, port] = [mkdtempSync(join(tmpdir(), "solid-workerd-bench-")), await freePort()];
+    const [folder, port] = [newFolder(), await freePort()];
     const [program, ...args] = command(folder, port);
     const launched = performance.now();
     const server = Object.assign(new Server(program, args, { cwd }), { folder, port, url: `http://127.0.0.1:${port}` });
@@ -41,11 +49,6 @@ class Server extends ServerProcess {
 
   residentKilobytes() {
     return Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${this.child.pid}/status`, "utf8"))[1]);
-  }
-
-  async discard() {
-    await this.kill();
-    rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
   }
 }
 

@@ -1,9 +1,8 @@
 // `dev` from launch to an object's first reply, and from a save to the new code's first reply.
-import { cpSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { cpSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { startCommand } from "./servers.mjs";
+import { newFolder, startCommand } from "./servers.mjs";
 
 const COUNTER = join(import.meta.dirname, "../examples/counter");
 const SETTLE_MS = 1000;
@@ -31,7 +30,7 @@ function library(bytes) {
 
 /** Gives `{ start, reload }` in milliseconds. The project is new each time, so no cache of an earlier run applies. */
 export async function measureDev(program, libraryBytes) {
-  const cwd = mkdtempSync(join(tmpdir(), "solid-workerd-bench-"));
+  const cwd = newFolder();
   cpSync(COUNTER, cwd, { recursive: true, filter: (path) => !path.includes(".solid-workerd") });
   writeFileSync(join(cwd, "src/library.ts"), library(libraryBytes));
   writeFileSync(join(cwd, "src/index.ts"), entry(1));
@@ -43,7 +42,6 @@ export async function measureDev(program, libraryBytes) {
     await server.waitForReply("/", (text) => text?.startsWith("version 2"));
     return { start: server.startMs, reload: performance.now() - saved };
   } finally {
-    await server.discard();
-    rmSync(cwd, { recursive: true, force: true });
+    await server.kill();
   }
 }
