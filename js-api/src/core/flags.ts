@@ -28,6 +28,11 @@ const UNSUPPORTED: readonly (readonly [flag: Flag, when: boolean])[] = [
   ["streams_no_default_auto_allocate_chunk_size", true],
   ["typescript_implemented_streams", true],
   ["durable_object_snapshots", true],
+  ["import_defer", true],
+  ["node_events_args_standard", true],
+  ["node_assert_loose_equality", true],
+  ["zlib_string_utf8_standard", true],
+  ["udp_egress", true],
 ];
 
 // A prototype, so that V8 keeps this many properties in its fast form and reads them as constants.
