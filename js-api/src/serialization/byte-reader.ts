@@ -79,7 +79,8 @@ export class ByteReader {
     const length = this.varint();
     const start = this.#skip(length);
     if (this.offset > this.#windowStart + this.#window.length) {
-      if (length < JOINED_CHARS || length > WINDOW_BYTES / 2) return latin1At(this.bytes, start, length);
+      const isShortAndLast = length < JOINED_CHARS && this.end - start < WINDOW_BYTES;
+      if (isShortAndLast || length > WINDOW_BYTES / 2) return latin1At(this.bytes, start, length);
       this.#window = ops.op_latin1_read(this.bytes, start, Math.min(WINDOW_BYTES, this.end - start));
       this.#windowStart = start;
     }

@@ -24,9 +24,7 @@ pub fn from_js(scope: &v8::PinScope<'_, '_>, value: v8::Local<v8::Value>) -> Pay
     if let Ok(text) = value.try_cast::<v8::String>() {
         Payload::Text(text.to_rust_string_lossy(scope))
     } else if let Ok(view) = value.try_cast::<v8::ArrayBufferView>() {
-        let mut bytes = vec![0; view.byte_length()];
-        view.copy_contents(&mut bytes);
-        Payload::Bytes(bytes.into())
+        Payload::Bytes(view.get_contents(&mut [0; v8::TYPED_ARRAY_MAX_SIZE_IN_HEAP]).to_vec().into())
     } else {
         Payload::None
     }

@@ -10,8 +10,7 @@ pub fn append(scope: &v8::PinScope, value: v8::Local<v8::Value>, bytes: &mut Vec
         bytes.resize(start + text.utf8_length(scope), 0);
         text.write_utf8_v2(scope, &mut bytes[start..], v8::WriteFlags::empty(), None);
     } else if let Ok(view) = value.try_cast::<v8::ArrayBufferView>() {
-        bytes.resize(start + view.byte_length(), 0);
-        view.copy_contents(&mut bytes[start..]);
+        bytes.extend_from_slice(view.get_contents(&mut [0; v8::TYPED_ARRAY_MAX_SIZE_IN_HEAP]));
     }
     start..bytes.len()
 }
