@@ -23,6 +23,14 @@ export function isObject(value: unknown): value is object {
 
 const interfacePrototypes = new WeakSet<object>();
 
+/** The prototypes that have a string tag. Undefined once the Worker's date is known to be from before they had. */
+let tagged: object[] | undefined = [];
+
+export function removeStringTags(): void {
+  for (const prototype of tagged ?? []) Reflect.deleteProperty(prototype, Symbol.toStringTag);
+  tagged = undefined;
+}
+
 /** Whether `value` inherits from a class of the API. */
 export function isInterfaceInstance(value: object): boolean {
   const prototype: object | null = Object.getPrototypeOf(value);
@@ -40,7 +48,7 @@ export function defineInterface(type: { readonly prototype: object }, name: stri
   for (const member of Object.getOwnPropertyNames(prototype)) {
     if (member !== "constructor") Object.defineProperty(prototype, member, { enumerable: true });
   }
-  Object.defineProperty(prototype, Symbol.toStringTag, { value: tag, configurable: true });
+  if (tagged?.push(prototype)) Object.defineProperty(prototype, Symbol.toStringTag, { value: tag, configurable: true });
   Object.defineProperty(prototype, API_CLASS, { value: API_CLASS });
   Object.defineProperty(prototype, INSPECT, { value: summarize, writable: true, configurable: true });
 }

@@ -1,6 +1,7 @@
 // Errors to and from `Kind.Throw` messages.
 import { core } from "ext:core/mod.js";
 import { deserializeThrown, serializeThrown } from "../serialization/codec.ts";
+import { isInterfaceInstance, isObject } from "./conversions.ts";
 import { type Outgoing, outgoing } from "./port.ts";
 import { FailureFlag, Kind } from "./protocol.ts";
 
@@ -18,7 +19,9 @@ const ERROR_CLASSES = new Map<string, ErrorConstructor>(
 /** `<class>: <message>`, whatever was thrown. */
 export function describeThrown(thrown: unknown): string {
   try {
-    return core.isNativeError(thrown) ? `${thrown.name}: ${thrown.message}` : `Error: ${String(thrown)}`;
+    if (core.isNativeError(thrown)) return `${thrown.name}: ${thrown.message}`;
+    const isOfApi = isObject(thrown) && isInterfaceInstance(thrown);
+    return `Error: ${isOfApi ? Object.prototype.toString.call(thrown) : String(thrown)}`;
   } catch {
     return "Error: unknown error";
   }

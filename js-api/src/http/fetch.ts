@@ -132,6 +132,8 @@ class Subrequest {
       request.lines = without(without(request.lines, CONTENT_LENGTH), TRANSFER_ENCODING);
       request.source = this.#body = undefined;
     }
-    request.url = toTarget(url, undefined);
+    // Only the network needs a scheme that it can speak.
+    const staysInside = this.#route !== networkRoute && !url.startsWith("http");
+    request.url = staysInside ? url : toTarget(url, undefined);
   }
 }

@@ -7,11 +7,12 @@ const REVEAL = Symbol();
 let revealed: HandleState | undefined;
 
 const DIGIT_NINE = 0x39;
-const CALLABLE = (): void => {};
+/** Bound, so that it can be constructed and yet has no `prototype` that a proxy would have to show. */
+const CALLABLE = function (): void {}.bind(undefined);
 
-/** Whether `key` can name a remote property. Array indexes cannot, and `JSON.stringify` must find no `toJSON`. */
+/** Whether `key` can name a remote property. Array indexes cannot. */
 export function isRemoteName(key: string | symbol): key is string {
-  return typeof key === "string" && key !== "toJSON" && !(key.charCodeAt(0) <= DIGIT_NINE && /^(0|[1-9]\d{0,8})$/.test(key));
+  return typeof key === "string" && !(key.charCodeAt(0) <= DIGIT_NINE && /^(0|[1-9]\d{0,8})$/.test(key));
 }
 
 /** The proxy's handler, and all of its state. */
@@ -39,6 +40,10 @@ export abstract class HandleState implements ProxyHandler<() => void> {
     }
     if (this.#own !== undefined && key in this.#own) return Reflect.get(this.#own, key);
     return isRemoteName(key) && !(key in this.prototype) ? this.wildcard(key) : Reflect.get(this.prototype, key);
+  }
+
+  construct(target: unknown, parameters: unknown[]): object {
+    return this.apply(target, undefined, parameters) as object;
   }
 
   getPrototypeOf(): object {
@@ -75,8 +80,8 @@ export abstract class HandleState implements ProxyHandler<() => void> {
     return false;
   }
 
-  preventExtensions(): boolean {
-    return false;
+  preventExtensions(): never {
+    throw new TypeError("Cannot freeze");
   }
 }
 

@@ -19,7 +19,7 @@ const anyMethod = new Proxy(
   {},
   {
     get(inherited, key, self: object): unknown {
-      if (!isRemoteName(key) || key === "then" || key in inherited) return Reflect.get(inherited, key, self);
+      if (!isRemoteName(key) || key === "then" || key === "toJSON" || key in inherited) return Reflect.get(inherited, key, self);
       const route = routeOf(self);
       return route && remoteProperty(route, "", key);
     },

@@ -171,8 +171,8 @@ export class ValueWriter extends ByteWriter {
 
   #classInstance(value: object): void {
     if (this.#replaced(value)) return;
-    // Every exotic class of the engine's has a string tag, as the API's classes do.
-    if (Symbol.toStringTag in value) {
+    // Every exotic class of the engine's has a string tag.
+    if (Symbol.toStringTag in value || isInterfaceInstance(value)) {
       if (this.#host(value)) return;
       if (isInterfaceInstance(value) || ops.op_clone_refusal(value) !== null) throw refusal(value);
     }

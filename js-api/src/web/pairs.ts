@@ -1,5 +1,6 @@
 // The ordered list of names and values behind `URLSearchParams` and `FormData`.
 import { defineInterface } from "../core/conversions.ts";
+import { flags } from "../core/flags.ts";
 
 export type Pair<Value> = readonly [name: string, value: Value];
 
@@ -35,9 +36,9 @@ function iteratorOf(name: string, pick: (pair: Pair<unknown>) => unknown) {
       this.#source = source;
     }
 
-    next(): { done: boolean; value: unknown } {
+    next(): { done: boolean; value?: unknown } {
       const pairs = this.#source();
-      if (this.#index >= pairs.length) return { done: true, value: undefined };
+      if (this.#index >= pairs.length) return flags.enable_fast_jsg_struct ? { done: true, value: undefined } : { done: true };
       return { done: false, value: pick(pairs[this.#index++]) };
     }
   }

@@ -1,5 +1,6 @@
 // The functions that runtime/isolate calls. It removes them from the global scope before any Workers code runs.
 import { Context, findWaiter } from "../core/context.ts";
+import { removeStringTags } from "../core/conversions.ts";
 import { flags, setFlags } from "../core/flags.ts";
 import { enterFrame, type Frame, GLOBAL_FRAME } from "../core/frame.ts";
 import { exposeGlobals } from "../core/globals.ts";
@@ -88,6 +89,7 @@ const hooks = {
   configure(json: string): boolean {
     setSettings(JSON.parse(json) as WorkerSettings);
     setFlags(settings.compatibilityDate, settings.compatibilityFlags);
+    if (!flags.set_tostring_tag) removeStringTags();
     runStartupSteps();
     fillEnv();
     return flags.allow_eval_during_startup;

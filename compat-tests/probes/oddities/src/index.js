@@ -1,4 +1,4 @@
-// Corners that programs should not depend on, and in which solid-workerd is known to differ.
+// Corners that programs should not depend on.
 import { DurableObject, RpcStub } from "cloudflare:workers";
 import { attempt, attempts, fresh, probe, worker } from "../../lib/probe.js";
 
