@@ -48,7 +48,10 @@ export function defineInterface(type: { readonly prototype: object }, name: stri
   for (const member of Object.getOwnPropertyNames(prototype)) {
     if (member !== "constructor") Object.defineProperty(prototype, member, { enumerable: true });
   }
-  if (tagged?.push(prototype)) Object.defineProperty(prototype, Symbol.toStringTag, { value: tag, configurable: true });
+  if (tagged !== undefined) {
+    tagged.push(prototype);
+    Object.defineProperty(prototype, Symbol.toStringTag, { value: tag, configurable: true });
+  }
   Object.defineProperty(prototype, API_CLASS, { value: API_CLASS });
   Object.defineProperty(prototype, INSPECT, { value: summarize, writable: true, configurable: true });
 }

@@ -1,19 +1,14 @@
 // `ExecutionContext`: the `ctx` of a Worker's handlers.
 import type { Context } from "../core/context.ts";
 import { defineInterface, illegalInvocation, isObject, parameterError } from "../core/conversions.ts";
-import { toFailure } from "../core/failure.ts";
 import { flags } from "../core/flags.ts";
 import { assertGranted } from "../core/guard.ts";
 import { log, LogLevel } from "../core/log.ts";
-import { declareOps } from "../core/ops.ts";
-import type { Payload } from "../core/protocol.ts";
-import { terminate } from "../objects/reset.ts";
+import { abortRequest, terminate } from "../objects/reset.ts";
 import { loopbackExports } from "./loopback.ts";
 import { tracing } from "./tracing.ts";
 import { unsupported } from "./unsupported.ts";
 import { waitUntil } from "./wait-until.ts";
-
-const ops = declareOps<{ op_request_abort(context: number, description: string, value: Payload): void }>();
 
 let warnedOfPassThrough = false;
 
@@ -56,10 +51,7 @@ export class ExecutionContext {
   }
 
   abort(reason: unknown = new Error("Worker execution was aborted due to call to ctx.abort().")): never {
-    const context = ExecutionContext.#of(this);
-    const { head, body } = toFailure(reason);
-    ops.op_request_abort(context.id, head, body);
-    context.forget();
+    abortRequest(ExecutionContext.#of(this), reason);
     terminate();
   }
 }
