@@ -39,10 +39,21 @@ export class Database {
   }
 
   /** The rows of one statement, on a connection of its own. */
-  async query(sql, values) {
+  query(sql, values) {
+    return this.#connected((client) => client.query(sql, values));
+  }
+
+  /** Runs the statements of a dump. */
+  load(statements) {
+    return this.#connected(async (client) => {
+      for (const sql of statements) await client.query(sql);
+    });
+  }
+
+  async #connected(use) {
     const client = await CLIENTS[this.kind](this.url);
     try {
-      return await client.query(sql, values);
+      return await use(client);
     } finally {
       await client.end();
     }
