@@ -1,7 +1,7 @@
 // What probes cannot show of D1: crashes, clusters and configuration.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Cluster } from "../lib/cluster.mjs";
+import { Cluster, KINDS } from "../lib/cluster.mjs";
 import { batch, d1, d1Files, execute, rowsOf } from "../lib/d1.mjs";
 import { config, Project, until } from "../lib/project.mjs";
 
@@ -37,24 +37,26 @@ test("a deferred foreign key that stays broken fails only its own batch", async 
   assert.deepEqual(await rowsOf(server, "SELECT (SELECT count(*) FROM p), (SELECT count(*) FROM c)"), [[10, 0]]);
 });
 
-test("a database is shared by a cluster's nodes and commands, and survives the loss of each node", async (t) => {
-  const project = new Project(t, { ...d1Files(), "migrations/0001_a.sql": "CREATE TABLE a(n INTEGER);" });
-  const cluster = await Cluster.create(t, project, "postgres", { args: ["--lease-ms", "1500"] });
-  const flags = ["DB", "--store", cluster.database.url];
-  await d1(project, "migrations", "apply", ...flags);
-  const [a, b] = await cluster.startAll("a", "b");
-  await rowsOf(a, "INSERT INTO a VALUES (1)");
-  await rowsOf(b, "INSERT INTO a VALUES (2)");
-  project.write({ "rows.sql": "INSERT INTO a VALUES (0);\n".repeat(25_000) });
-  await d1(project, "execute", ...flags, "--file", "rows.sql");
-  const total = "SELECT count(*), sum(n) FROM a";
+for (const kind of KINDS) {
+  test(`a database is shared by the nodes and commands of a cluster on ${kind}, and survives the loss of each node`, async (t) => {
+    const project = new Project(t, { ...d1Files(), "migrations/0001_a.sql": "CREATE TABLE a(n INTEGER);" });
+    const cluster = await Cluster.create(t, project, kind, { args: ["--lease-ms", "1500"] });
+    const flags = ["DB", "--store", cluster.database.url];
+    await d1(project, "migrations", "apply", ...flags);
+    const [a, b] = await cluster.startAll("a", "b");
+    await rowsOf(a, "INSERT INTO a VALUES (1)");
+    await rowsOf(b, "INSERT INTO a VALUES (2)");
+    project.write({ "rows.sql": "INSERT INTO a VALUES (0);\n".repeat(25_000) });
+    await d1(project, "execute", ...flags, "--file", "rows.sql");
+    const total = "SELECT count(*), sum(n) FROM a";
 
-  await a.kill();
-  assert.deepEqual(await until(async () => (await batch(b, total)).rows), [[25_002, 3]]);
-  await rowsOf(b, "INSERT INTO a VALUES (4)");
-  await b.kill();
-  assert.deepEqual(await execute(project, total, flags), [[25_003, 7]]);
-});
+    await a.kill();
+    assert.deepEqual(await until(async () => (await batch(b, total)).rows), [[25_002, 3]]);
+    await rowsOf(b, "INSERT INTO a VALUES (4)");
+    await b.kill();
+    assert.deepEqual(await execute(project, total, flags), [[25_003, 7]]);
+  });
+}
 
 test("mistakes in these bindings' configuration are all named", async (t) => {
   const bindings = {
