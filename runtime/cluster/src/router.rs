@@ -8,13 +8,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::RwLock;
-use rustc_hash::FxHashMap;
 use solid_engine::shard::{self, Node, ObjectCall, overloaded, refuse};
 use solid_peer::Link;
 use solid_protocol::{Failure, NamespaceId, Partition};
 
 use crate::notes::{self, Callers, Serving};
-use crate::placement::PARTITIONS_PER_CLASS;
 
 pub struct Router {
     node: Arc<Node>,
@@ -28,12 +26,18 @@ struct Table {
     own: Serving,
     /// By the number of the link. The latest to announce comes last.
     peers: Vec<(u64, Link, Serving)>,
-    /// With no link, it is this node's.
-    routes: FxHashMap<Partition, (Option<Link>, Callers)>,
     /// Oldest first. None of them has a route.
     held: VecDeque<(Instant, ObjectCall)>,
     /// Why waiting is no use.
     outage: Option<Failure>,
+}
+
+impl Table {
+    /// With no link, it is this node's. A stalled node still seems to serve what it has lost, so later claims win.
+    fn route(&self, partition: Partition) -> Option<(Option<&Link>, Callers)> {
+        let peers = self.peers.iter().rev().map(|(_, link, serving)| (Some(link), serving));
+        [(None, &self.own)].into_iter().chain(peers).find_map(|(link, serving)| Some((link, *serving.get(&partition)?)))
+    }
 }
 
 impl shard::Router for Router {
@@ -88,26 +92,20 @@ impl Router {
 
     pub fn reaches_all_of(&self, namespace: NamespaceId) -> bool {
         let table = self.table.read();
-        let open = table.routes.iter().filter(|(_, (_, callers))| *callers == Callers::All);
-        open.filter(|(partition, _)| partition.namespace == namespace).count() == PARTITIONS_PER_CLASS
+        (0..=u8::MAX)
+            .all(|first_byte| matches!(table.route(Partition { namespace, first_byte }), Some((_, Callers::All))))
     }
 
     fn change(&self, edit: impl FnOnce(&mut Table)) {
         let table = &mut *self.table.write();
         edit(table);
-        table.routes.clear();
-        // A stalled node still seems to serve what it has lost, so later claims win.
-        let peers = table.peers.iter().map(|(_, link, serving)| (Some(link), serving));
-        for (link, serving) in peers.chain([(None, &table.own)]) {
-            table.routes.extend(serving.iter().map(|(partition, callers)| (*partition, (link.cloned(), *callers))));
-        }
         let held = std::mem::take(&mut table.held).into_iter();
         table.held = held.filter_map(|(since, call)| Some((since, self.send(table, call)?))).collect();
     }
 
     /// Gives the call back if it has no route.
     fn send(&self, table: &Table, call: ObjectCall) -> Option<ObjectCall> {
-        match table.routes.get(&call.object.key.partition()) {
+        match table.route(call.object.key.partition()) {
             Some((_, Callers::Objects)) if !call.from_object => return Some(call),
             None => return Some(call),
             Some((None, _)) => self.node.deliver(call),
