@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use clap::value_parser;
+use clap::{Args, Command, FromArgMatches, value_parser};
 use solid_cluster::{Cluster, Settings};
 use solid_engine::durability::{Durability, Options};
 use solid_engine::shard::Node;
@@ -14,8 +14,6 @@ use solid_engine::store::SharedStore;
 use crate::output::Problem;
 
 const MB: u64 = 1_000_000;
-const DEFAULT_PEER_LISTEN: &str = "127.0.0.1:0";
-const DEFAULT_LEASE_MS: u32 = 3_000;
 
 #[derive(clap::Args)]
 pub struct StoreArguments {
@@ -44,14 +42,14 @@ impl StoreArguments {
 #[derive(clap::Args)]
 pub struct NodeArguments {
     /// Where to listen for the other nodes
-    #[arg(long, value_name = "HOST:PORT", requires = "store", default_value = DEFAULT_PEER_LISTEN)]
+    #[arg(long, value_name = "HOST:PORT", requires = "store", default_value = "127.0.0.1:0")]
     peer_listen: String,
     /// Where the other nodes reach this one [default: where it listens for them]
     #[arg(long, value_name = "HOST:PORT", requires = "store", value_parser = host_and_port)]
     peer_address: Option<String>,
     /// How long this node may be silent before others take its objects
     #[arg(long, value_name = "MS", requires = "store", value_parser = value_parser!(u32).range(500..=600_000))]
-    #[arg(default_value_t = DEFAULT_LEASE_MS)]
+    #[arg(default_value_t = 3_000)]
     lease_ms: u32,
     /// Disk for the files of objects that are not in use
     #[arg(long, value_name = "MB", requires = "store", default_value_t = (Options::default().cache_bytes / MB) as u32)]
@@ -67,14 +65,10 @@ fn host_and_port(text: &str) -> Result<String, &'static str> {
 }
 
 impl Default for NodeArguments {
+    /// As when no flag is given.
     fn default() -> Self {
-        Self {
-            peer_listen: DEFAULT_PEER_LISTEN.into(),
-            peer_address: None,
-            lease_ms: DEFAULT_LEASE_MS,
-            max_cache_mb: (Options::default().cache_bytes / MB) as u32,
-            no_objects: false,
-        }
+        let flags = Self::augment_args(StoreArguments::augment_args(Command::new("node")));
+        Self::from_arg_matches(&flags.get_matches_from(["node"])).expect("each flag is optional")
     }
 }
 
