@@ -205,3 +205,13 @@ test("solid-workerd.jsonc points such bindings at stand-ins", async (t) => {
   assert.equal(code, 1);
   assert.match(output, /service[^]*solid-workerd\.jsonc/);
 });
+
+test("under dev the first Worker's build command runs alone, and then the others' side by side", async (t) => {
+  // Each of the later two ends only once the other has begun.
+  const meet = (own, other) => `test -e first.done && touch ${own}.begun && until test -e ${other}.begun; do sleep 0.02; done`;
+  const commands = { first: "sleep 0.2 && touch first.done", second: meet("second", "third"), third: meet("third", "second") };
+  const configs = Object.entries(commands).map(([name, command]) => [`${name}.json`, config([], { name, build: { command } })]);
+  const project = new Project(t, { ...Object.fromEntries(configs), "src/index.ts": `export default { fetch: () => new Response("built") };` });
+  const server = await project.dev(configs.flatMap(([file]) => ["--config", file]));
+  assert.equal(await server.text(), "built");
+});

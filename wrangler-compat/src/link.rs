@@ -4,16 +4,17 @@ use crate::{BindingKind, ClassChange, Diagnostic, Diagnostics, Manifest};
 
 /// A binding to a Worker that is not among `manifests` becomes one that throws, since a project often starts without the
 /// services that only some of its requests need. Returns the warnings.
-pub fn link(manifests: &mut [Manifest]) -> Result<Diagnostics, Diagnostics> {
-    let mut diagnostics = Diagnostics::default();
-    settle_transfers(manifests, &mut diagnostics);
-    check_queue_consumers(manifests, &mut diagnostics);
-    let all = manifests.to_vec();
-    for (index, Manifest { name: own, bindings, .. }) in manifests.iter_mut().enumerate() {
+pub fn link<'a>(manifests: impl IntoIterator<Item = &'a mut Manifest>) -> Result<Diagnostics, Diagnostics> {
+    let (mut all, mut diagnostics) = (Vec::from_iter(manifests), Diagnostics::default());
+    settle_transfers(&mut all, &mut diagnostics);
+    check_queue_consumers(&all, &mut diagnostics);
+    for index in 0..all.len() {
+        let mut bindings = std::mem::take(&mut all[index].bindings);
+        let own = &all[index].name;
         if all[..index].iter().any(|earlier| earlier.name == *own) {
             diagnostics.push(Diagnostic::error(format!("More than one Worker is named {own}")));
         }
-        for binding in bindings {
+        for binding in &mut bindings {
             let (what, worker, class) = match &binding.kind {
                 BindingKind::Service { worker: Some(worker), .. } => ("Service", worker, None),
                 BindingKind::DurableObject { worker, class } => {
@@ -37,11 +38,12 @@ pub fn link(manifests: &mut [Manifest]) -> Result<Diagnostics, Diagnostics> {
                 diagnostics.push(Diagnostic::error(message));
             }
         }
+        all[index].bindings = bindings;
     }
     if diagnostics.has_errors() { Err(diagnostics) } else { Ok(diagnostics) }
 }
 
-fn check_queue_consumers(manifests: &[Manifest], diagnostics: &mut Diagnostics) {
+fn check_queue_consumers(manifests: &[&mut Manifest], diagnostics: &mut Diagnostics) {
     let mut consumers = std::collections::HashMap::new();
     for Manifest { name, triggers, .. } in manifests {
         for queue in triggers.queue_consumers.iter().map(|consumer| &consumer.queue) {
@@ -53,13 +55,14 @@ fn check_queue_consumers(manifests: &[Manifest], diagnostics: &mut Diagnostics) 
 }
 
 /// A class that passes from one Worker to another must be declared by only one of them, or the other would start it empty.
-fn settle_transfers(manifests: &mut [Manifest], diagnostics: &mut Diagnostics) {
+fn settle_transfers(manifests: &mut [&mut Manifest], diagnostics: &mut Diagnostics) {
     for taker in 0..manifests.len() {
         for migration in manifests[taker].class_history.clone() {
             for change in &migration.changes {
                 let ClassChange::TransferredIn { from_script, from, to } = change else { continue };
-                let has_it =
-                    |giver: &Manifest| giver.name == *from_script && giver.classes.iter().any(|it| it.name == *from);
+                let has_it = |giver: &&mut Manifest| {
+                    giver.name == *from_script && giver.classes.iter().any(|it| it.name == *from)
+                };
                 let Some(giver) = manifests.iter().position(has_it) else { continue };
                 let binding = BindingKind::DurableObject { class: from.clone(), worker: None };
                 if migration.tag.is_none() {

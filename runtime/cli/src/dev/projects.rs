@@ -19,10 +19,9 @@ pub struct Built {
 impl Projects {
     pub fn load(options: &[LoadOptions]) -> Result<Self, Diagnostics> {
         let mut all = wrangler_compat::load_all(options)?;
-        let mut manifests: Vec<_> = all.iter().map(|project| project.manifest.clone()).collect();
-        let (mut warnings, link_warnings) = (Diagnostics::default(), wrangler_compat::link(&mut manifests)?);
-        for (project, manifest) in all.iter_mut().zip(manifests) {
-            project.manifest = manifest;
+        let link_warnings = wrangler_compat::link(all.iter_mut().map(|project| &mut project.manifest))?;
+        let mut warnings = Diagnostics::default();
+        for project in &mut all {
             warnings.extend(std::mem::take(&mut project.warnings));
         }
         warnings.extend(link_warnings);
@@ -33,8 +32,13 @@ impl Projects {
         self.all.iter().flat_map(|project| project.watch.clone()).collect()
     }
 
+    /// In Wrangler's order: the first Worker, and then all the others at once.
     pub fn bundle(&self) -> Built {
-        let (mut watch, builds) = (Watch::default(), Vec::from_iter(self.all.iter().map(wrangler_compat::bundle)));
+        let (mut watch, mut builds) = (Watch::default(), vec![wrangler_compat::bundle(&self.all[0])]);
+        std::thread::scope(|scope| {
+            let others = Vec::from_iter(self.all[1..].iter().map(|it| scope.spawn(|| wrangler_compat::bundle(it))));
+            builds.extend(others.into_iter().map(|build| build.join().expect("a panic ends the process")));
+        });
         for build in &builds {
             let inputs = build.as_ref().map_or_else(|failure| &failure.watch, |bundle| &bundle.watch);
             watch.files.extend(inputs.files.iter().cloned());
