@@ -52,19 +52,34 @@ test("counts outlast an idle object's eviction, and end with their window", asyn
   assert.deepEqual(seen, [[true, true], [false, true]]);
 });
 
+async function idUnder(starting) {
+  const server = await starting;
+  const id = await server.json();
+  await server.stop();
+  return id;
+}
+
 test("under serve a version's id follows the code, wherever it is built, and not the secrets", async (t) => {
   const [project, copy] = [new Project(t, FILES), new Project(t, FILES)];
-  const idUnder = async (starting) => {
-    const server = await starting;
-    const id = await server.json();
-    await server.stop();
-    return id;
-  };
   const id = await idUnder(project.serve());
   await copy.run(["build", "--outfile", "app.bundle"]);
   assert.equal(await idUnder(copy.serve(["app.bundle", "--persist-to", "state", "--secret", "TOKEN"], { env: { TOKEN: "x" } })), id);
   project.write({ "src/index.ts": `${FILES["src/index.ts"]} globalThis.changed = true;` });
   assert.notEqual(await idUnder(project.serve()), id);
+});
+
+test("it follows the assets and their rules too", async (t) => {
+  const settings = { ...FILES["wrangler.json"], assets: { directory: "public" } };
+  const files = { ...FILES, "wrangler.json": settings, "public/a.txt": "one" };
+  const [project, copy] = [new Project(t, files), new Project(t, files)];
+  const ids = [await idUnder(project.serve())];
+  await copy.run(["build", "--outfile", "app.bundle"]);
+  assert.equal(await idUnder(copy.serve(["app.bundle", "--persist-to", "state"])), ids[0]);
+  for (const change of [{ "public/a.txt": "two" }, { "public/b.txt": "" }, { "public/_redirects": "/c /a.txt" }]) {
+    project.write(change);
+    ids.push(await idUnder(project.serve()));
+  }
+  assert.equal(new Set(ids).size, 4);
 });
 
 test("a data point is one line of the log", async (t) => {

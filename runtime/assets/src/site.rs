@@ -66,6 +66,11 @@ impl Site {
         Ok(())
     }
 
+    /// Changes whenever a file or a rule does. Of a folder, it reads every file.
+    pub fn hash(&self) -> io::Result<u128> {
+        self.current()?.files.hash()
+    }
+
     fn current(&self) -> io::Result<Arc<Version>> {
         let seen = self.version.read().clone();
         let Files::Folder(folder) = &seen.files else { return Ok(seen) };

@@ -1,5 +1,6 @@
 //! What a `version_metadata` binding says of its Worker.
 
+use std::io;
 use std::time::SystemTime;
 
 use chrono::{DateTime, SecondsFormat};
@@ -7,16 +8,18 @@ use sha2::{Digest, Sha256};
 use uuid::{Builder, Uuid};
 use wrangler_compat::BindingKind;
 
+use crate::assets::Assets;
 use crate::code::Worker;
+use crate::output::Problem;
 
 /// Fills in the binding, if the Worker has one. The timestamp is the time of this call.
-pub fn stamp(mut worker: Worker, identify: fn(&Worker) -> Uuid) -> Worker {
+pub fn stamp(mut worker: Worker, identify: fn(&Worker) -> io::Result<Uuid>) -> Result<Worker, Problem> {
     let bindings = &worker.manifest.bindings;
     if let Some(place) = bindings.iter().position(|it| matches!(it.kind, BindingKind::VersionMetadata { .. })) {
-        let (id, timestamp) = (identify(&worker).to_string(), timestamp_now());
+        let (id, timestamp) = (identify(&worker)?.to_string(), timestamp_now());
         worker.manifest.bindings[place].kind = BindingKind::VersionMetadata { id, timestamp };
     }
-    worker
+    Ok(worker)
 }
 
 /// As JavaScript's `toISOString()` writes it.
@@ -26,12 +29,12 @@ pub fn timestamp_now() -> String {
 }
 
 /// As under `wrangler dev`, where each load is a version.
-pub fn random_id(_: &Worker) -> Uuid {
-    Uuid::new_v4()
+pub fn random_id(_: &Worker) -> io::Result<Uuid> {
+    Ok(Uuid::new_v4())
 }
 
-/// The same wherever the same code and configuration run. Secrets are left out, since the id is often published.
-pub fn id_of_code(Worker { manifest, bundle, .. }: &Worker) -> Uuid {
+/// The same wherever the same code, assets and configuration run. Secrets are left out, since the id is often published.
+pub fn id_of_code(Worker { manifest, bundle, assets }: &Worker) -> io::Result<Uuid> {
     let mut manifest = manifest.clone();
     manifest.bindings.retain(|it| !matches!(it.kind, BindingKind::Var { secret: true, .. }));
     let mut hash = Sha256::new_with_prefix(serde_json::to_vec(&manifest).expect("a manifest is plain JSON"));
@@ -39,5 +42,8 @@ pub fn id_of_code(Worker { manifest, bundle, .. }: &Worker) -> Uuid {
         hash.update((part.len() as u64).to_le_bytes());
         hash.update(part);
     }
-    Builder::from_random_bytes(*hash.finalize().first_chunk().expect("a hash has 32 bytes")).into_uuid()
+    if let Some(Assets(site)) = assets {
+        hash.update(site.hash()?.to_le_bytes());
+    }
+    Ok(Builder::from_random_bytes(*hash.finalize().first_chunk().expect("a hash has 32 bytes")).into_uuid())
 }

@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::{Arc, OnceLock};
 
-use xxhash_rust::xxh3::Xxh3;
+use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 pub use self::folder::{Folder, Place};
 pub use self::pack::Pack;
@@ -52,6 +52,14 @@ impl Files {
             Self::Folder(folder) => folder.paths(),
             Self::Pack(pack) => Ok(pack.paths()),
         }
+    }
+
+    /// Of every path, file and rule. A folder and its pack have the same.
+    pub fn hash(&self) -> io::Result<u128> {
+        let mut paths = self.paths()?;
+        paths.sort_unstable();
+        let hashes = paths.iter().map(|path| self.open(path)?.hash()).collect::<io::Result<Vec<_>>>()?;
+        Ok(xxh3_128(&serde_json::to_vec(&(paths, hashes, self.rule_texts()))?))
     }
 
     pub fn rule_texts(&self) -> &RuleTexts {

@@ -60,7 +60,8 @@ impl Reloader {
     pub fn deploy(&mut self, projects: Projects, Built { watch, bundles }: Built) -> Result<(), Problem> {
         self.build_inputs = watch;
         let worker = |(project, bundle): (wrangler_compat::Project, _)| {
-            Worker::new(project.manifest, bundle, &self.state_folder).map(|it| version::stamp(it, version::random_id))
+            Worker::new(project.manifest, bundle, &self.state_folder)
+                .and_then(|it| version::stamp(it, version::random_id))
         };
         let workers = projects.all.into_iter().zip(bundles?).map(worker).collect::<Result<Vec<_>, _>>()?;
         for (place, Worker { manifest, bundle, .. }) in workers.iter().enumerate() {

@@ -112,6 +112,6 @@ impl Release {
             Code::Unbuilt(project) => Worker::new(manifest, build::bundle(&project)?, state_folder),
         };
         let stamp = |worker| version::stamp(worker, version::id_of_code);
-        self.manifests.into_iter().zip(self.code).map(build).map(|built| built.map(stamp)).collect()
+        self.manifests.into_iter().zip(self.code).map(build).map(|built| built.and_then(stamp)).collect()
     }
 }
