@@ -19,6 +19,7 @@ const BACKGROUND_GRACE: Duration = Duration::from_secs(5);
 /// What is left for `waitUntil` and close handlers when connections have used up the grace.
 const LAST_GRACE: Duration = Duration::from_secs(1);
 const WORK_CHECK_INTERVAL: Duration = Duration::from_millis(5);
+const MEMORY_RETURN_INTERVAL: Duration = Duration::from_secs(2);
 
 /// How objects in memory get new code.
 #[derive(Clone, Copy)]
@@ -165,6 +166,7 @@ async fn run_thread(node: Arc<Node>, index: usize, mut orders: async_mpsc::Unbou
     let scheduler = std::rc::Rc::new(Scheduler::new(&node, index, move |call| network.call(call)));
     let running = scheduler.clone();
     tokio::task::spawn_local(async move { running.run().await });
+    tokio::task::spawn_local(return_free_memory());
 
     let mut spare = Some(Isolate::new(scheduler.shard()));
     let mut servers = Vec::new();
@@ -202,5 +204,13 @@ async fn run_thread(node: Arc<Node>, index: usize, mut orders: async_mpsc::Unbou
             Order::Report(report) => _ = report.send(scheduler.work()),
             Order::Stop => break,
         }
+    }
+}
+
+/// The allocator gives freed memory back only in the course of later calls, which an idle thread does not make.
+async fn return_free_memory() {
+    loop {
+        tokio::time::sleep(MEMORY_RETURN_INTERVAL).await;
+        mimalloc::collect(false);
     }
 }

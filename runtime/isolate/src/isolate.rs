@@ -9,6 +9,7 @@ use std::time::Duration;
 use deno_core::{JsRuntime, RuntimeOptions};
 use solid_engine::shard::{Excess, Limits, Recipe, Shard};
 
+use crate::calm::Calm;
 use crate::code::Code;
 use crate::hooks::{Hooks, call};
 use crate::limits::{self, Guard};
@@ -27,6 +28,7 @@ pub struct Isolate {
     inner: ManuallyDrop<Inner>,
     pub(crate) chores: Arc<Chores>,
     pub(crate) guard: Rc<Guard>,
+    pub(crate) calm: Calm,
     shard: Rc<RefCell<Shard>>,
     /// Absent until it is loaded.
     code: Option<Arc<Code>>,
@@ -80,6 +82,7 @@ impl Isolate {
             inner: ManuallyDrop::new(Inner { context, hooks, runtime }),
             chores,
             guard,
+            calm: Calm::new(),
             shard,
             code: None,
             cpu_time: Duration::ZERO,

@@ -6,6 +6,7 @@
 
 #[cfg(not(snapshot))]
 mod bundler;
+mod calm;
 mod code;
 mod declarations;
 mod hooks;

@@ -13,6 +13,7 @@ type Value<'s> = v8::Local<'s, v8::Value>;
 
 impl Guest for Isolate {
     fn run_turn(&mut self, event: Event) {
+        self.calm.count_turn();
         let guard = self.guard.clone();
         self.enter(|scope, hooks| run(scope, hooks, &guard.meter, |scope| dispatch(scope, hooks, event)));
     }
@@ -21,6 +22,10 @@ impl Guest for Isolate {
         if self.guard.is_look_due() {
             let guard = self.guard.clone();
             self.enter(|scope, _| guard.look(scope));
+            if self.calm.has_returned() {
+                // At this level V8 collects in small steps, so a request that comes meanwhile is not held up.
+                self.enter(|scope, _| scope.memory_pressure_notification(v8::MemoryPressureLevel::Moderate));
+            }
         }
         for task in self.chores.take_due() {
             let guard = self.guard.clone();
