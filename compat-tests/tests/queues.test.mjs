@@ -24,6 +24,10 @@ function untilGot(server, bodies) {
   return until(check, { what: () => `${bodies.length} messages. The server printed:\n${server.output.slice(-3000)}` });
 }
 
+function openQueue(project) {
+  return new DatabaseSync(project.path(readdirSync(project.folder, { recursive: true }).find((name) => /Queue\/\w{64}\.sqlite$/.test(name))));
+}
+
 describe("a queue", { concurrency: 3 }, () => {
   test("gets an object's message only if the object's writes commit", async (t) => {
     const server = await new Project(t, files(consumerOf("jobs"))).dev();
@@ -47,13 +51,37 @@ describe("a queue", { concurrency: 3 }, () => {
     assert.deepEqual(await act(second, "metrics"), { backlogCount: 0, backlogBytes: 0 });
   });
 
+  test("repeats after a SIGKILL only those messages of one sendBatch that were not settled", async (t) => {
+    const project = new Project(t, files(consumerOf("jobs", { max_batch_size: 2, max_concurrency: 2 })));
+    const first = await project.dev(["--var", "STUCK:m2"]);
+    await act(first, "send", names(8));
+    await untilGot(first, ["m0", "m1", "m4", "m5", "m6", "m7"]);
+    await first.waitFor(/(QUEUE jobs 2\/2[^]*){3}/);
+    // Its reply waits for the commits before it.
+    await act(first, "metrics");
+    await first.kill();
+    const second = await project.dev();
+    assert.deepEqual(await untilGot(second, names(8)), Object.fromEntries(names(8).map((name) => [name, 1])));
+    assert.deepEqual(await act(second, "metrics"), { backlogCount: 0, backlogBytes: 0 });
+    await second.stop();
+    const database = openQueue(project);
+    assert.deepEqual(database.prepare("SELECT seq FROM messages UNION ALL SELECT seq FROM removed").all(), []);
+    database.close();
+  });
+
+  test("delivers batches of any types and sizes whole and in order, from memory or from its tables", async (t) => {
+    const main = readFileSync(join(import.meta.dirname, "fixtures/queue-mixtures.js"));
+    const project = new Project(t, { ...files(consumerOf("jobs", { max_batch_size: 37, max_concurrency: 1 })), "main.js": main });
+    const server = await project.dev();
+    for (const from of ["worker", "object"]) assert.deepEqual(await server.json(`/${from}`), { problems: [], backlogCount: 0, backlogBytes: 0 });
+  });
+
   test("keeps messages for 14 days until it has a consumer, which may be another Worker", async (t) => {
     const project = new Project(t, files());
     let server = await project.dev();
-    await act(server, "send", ["stale", "fresh"]);
+    for (const body of ["stale", "fresh"]) await act(server, "send", [body]);
     await server.stop();
-    const path = readdirSync(project.folder, { recursive: true }).find((name) => /Queue\/\w{64}\.sqlite$/.test(name));
-    const database = new DatabaseSync(project.path(path));
+    const database = openQueue(project);
     database.exec(`UPDATE messages SET due_ms = due_ms - ${14 * 86_400_000} WHERE seq = 1`);
     database.close();
 

@@ -7,8 +7,8 @@ import { memberOf, type Receiver } from "../rpc/lookup.ts";
 import { Operation } from "../rpc/wire.ts";
 import type { Bytes } from "../web/bytes.ts";
 
-/** The method gets `bytes` after its other arguments. It is synchronous, and returns bytes or nothing. */
-export function callWithBytes<Result extends Bytes | void>(route: Route, call: [method: string, ...(string | number)[]], bytes?: Uint8Array): Promise<Result> {
+/** The method gets `bytes` after its other arguments. It is synchronous, and returns bytes, text or nothing. */
+export function callWithBytes<Result extends Bytes | string | void>(route: Route, call: [method: string, ...unknown[]], bytes?: Uint8Array): Promise<Result> {
   return new Promise((resolve, reject) => {
     route.call(outgoing(Kind.Call, Operation.ApplyBytes, JSON.stringify(call), bytes), (reply) =>
       reply.kind === Kind.Return ? resolve(reply.body as Result) : reject(fromFailure(reply)),

@@ -3,7 +3,7 @@ import { assertInternal, defineInterface, defineReadonly, illegalInvocation, INT
 import { log, LogLevel } from "../core/log.ts";
 import { optionalInt, optionsOf } from "./arguments.ts";
 import { decodeBody } from "./bodies.ts";
-import { type Backlog, type Delivered, metricsOf } from "./wire.ts";
+import { type Backlog, type DeliveredLabel, metricsOf, unpack } from "./wire.ts";
 
 export class Verdicts {
   ackAll = false;
@@ -29,9 +29,9 @@ class QueueMessage {
   readonly #verdicts: Verdicts;
   readonly #sentMs: number;
 
-  constructor(key: unknown, verdicts: Verdicts, message: Delivered) {
+  constructor(key: unknown, verdicts: Verdicts, label: DeliveredLabel, body: Uint8Array) {
     assertInternal(key);
-    const [id, sentMs, attempts, contentType, body] = message;
+    const [, contentType, id, sentMs, attempts] = label;
     this.#verdicts = verdicts;
     this.#id = id;
     this.#sentMs = sentMs;
@@ -67,10 +67,10 @@ export class QueueController {
   readonly #verdicts: Verdicts;
   readonly #all: readonly QueueMessage[];
 
-  constructor(key: unknown, verdicts: Verdicts, queue: string, messages: readonly Delivered[], backlog: Backlog) {
+  constructor(key: unknown, verdicts: Verdicts, queue: string, backlog: Backlog, labels: readonly DeliveredLabel[], bodies: Uint8Array) {
     assertInternal(key);
     this.#verdicts = verdicts;
-    this.#all = messages.map((message) => new QueueMessage(INTERNAL, verdicts, message));
+    this.#all = unpack(labels, bodies, (label, body) => new QueueMessage(INTERNAL, verdicts, label, body));
     defineReadonly(this, { metadata: { metrics: metricsOf(backlog) }, queue });
     Object.defineProperty(this, "messages", { get: this.#messages, enumerable: true, configurable: true });
   }

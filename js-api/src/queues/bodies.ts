@@ -1,7 +1,8 @@
 // A message's body, to and from the bytes of its content type.
-import { deserializeFromStorage, serializeForStorage } from "../serialization/index.ts";
-import { copyBytes } from "../web/bytes.ts";
-import { decodeUtf8, encodeUtf8 } from "../web/encoding.ts";
+import type { ByteWriter } from "../serialization/byte-writer.ts";
+import { appendForStorage, deserializeFromStorage } from "../serialization/codec.ts";
+import { copyBytes, viewBytes } from "../web/bytes.ts";
+import { decodeUtf8 } from "../web/encoding.ts";
 import { CONTENT_TYPES, type ContentType } from "./wire.ts";
 
 export function toContentType(name: string): ContentType {
@@ -15,31 +16,35 @@ function mismatch(contentType: ContentType, wanted: string, body: unknown): Type
   return new TypeError(`Content Type "${contentType}" requires a value of type ${wanted}, but received: ${typeof body}`);
 }
 
-/** Undefined for what JSON has no text for, such as a function. */
-export function encodeBody(body: unknown, contentType: ContentType): Uint8Array | undefined {
+/** False for what JSON has no text for, such as a function. */
+export function writeBody(writer: ByteWriter, body: unknown, contentType: ContentType): boolean {
   switch (contentType) {
     case "text":
       if (typeof body !== "string") throw mismatch(contentType, "string", body);
-      return encodeUtf8(body);
+      writer.utf8(body);
+      return true;
     case "bytes":
       if (!ArrayBuffer.isView(body)) throw mismatch(contentType, "ArrayBufferView", body);
-      return copyBytes(body);
+      writer.raw(viewBytes(body));
+      return true;
     case "json": {
       const json = JSON.stringify(body) as string | undefined;
-      return json === undefined ? undefined : encodeUtf8(json);
+      if (json !== undefined) writer.utf8(json);
+      return json !== undefined;
     }
     case "v8":
-      return serializeForStorage(body);
+      appendForStorage(writer, body);
+      return true;
   }
 }
 
-/** `bytes` has a buffer of its own. */
+/** The result shares no memory with `bytes`. */
 export function decodeBody(bytes: Uint8Array, contentType: ContentType): unknown {
   switch (contentType) {
     case "text":
       return decodeUtf8(bytes);
     case "bytes":
-      return bytes.buffer;
+      return copyBytes(bytes).buffer;
     case "json":
       return JSON.parse(decodeUtf8(bytes));
     case "v8":

@@ -4,10 +4,11 @@ import { defineInterface, illegalInvocation, isObject, parameterError } from "..
 import { flags } from "../core/flags.ts";
 import { assertGranted } from "../core/guard.ts";
 import { log, LogLevel } from "../core/log.ts";
+import { type ByteWriter, withWriter } from "../serialization/byte-writer.ts";
 import { type Fields, optionalInt, optionalString, optionsOf } from "./arguments.ts";
-import { encodeBody, toContentType } from "./bodies.ts";
+import { toContentType, writeBody } from "./bodies.ts";
 import { Sender } from "./sender.ts";
-import { type Backlog, MAX_BATCH_BYTES, MAX_BATCH_MESSAGES, MAX_DELAY_SECONDS, MAX_MESSAGE_BYTES, type Metrics, metricsOf, type Sent } from "./wire.ts";
+import { type Backlog, MAX_BATCH_BYTES, MAX_BATCH_MESSAGES, MAX_DELAY_SECONDS, MAX_MESSAGE_BYTES, type Metrics, metricsOf, type SentLabel } from "./wire.ts";
 
 const OWNER = "WorkerQueue";
 const UNEXPLAINED = "Internal Server Error";
@@ -30,25 +31,25 @@ function refusal(method: Method, cause: string, shown = cause): Error {
   return new Error(flags.queue_expose_error_codes ? "Unknown Internal Error (15000)" : `Queue ${method} failed: ${shown}`, { cause });
 }
 
-function checkDelay(method: Method, [, , seconds]: Sent): void {
+function checkDelay(method: Method, [, , seconds]: SentLabel): void {
   if (seconds >= 0 && seconds <= MAX_DELAY_SECONDS) return;
   throw refusal(method, `delaySeconds is ${seconds}, and must be from 0 to ${MAX_DELAY_SECONDS}`, UNEXPLAINED);
 }
 
-function excessOf(messages: readonly Sent[]): string | undefined {
+function excessOf(messages: readonly SentLabel[]): string | undefined {
   if (messages.length > MAX_BATCH_MESSAGES) return `batch message count of ${messages.length} exceeds limit of ${MAX_BATCH_MESSAGES}`;
-  const sizes = messages.map(([, body]) => body.length);
+  const sizes = messages.map(([bytes]) => bytes);
   const [largest, total] = [Math.max(...sizes), sizes.reduce((sum, size) => sum + size)];
   if (largest > MAX_MESSAGE_BYTES) return `message in batch has length ${largest} bytes which exceeds single message size limit of ${MAX_MESSAGE_BYTES}`;
   return total > MAX_BATCH_BYTES ? `batch size of ${total} bytes exceeds limit of ${MAX_BATCH_BYTES}` : undefined;
 }
 
-function encode(method: Method, { body, contentType, delaySeconds }: SendRequest, usualDelaySeconds: number): Sent {
+function encode(method: Method, writer: ByteWriter, { body, contentType, delaySeconds }: SendRequest, usualDelaySeconds: number): SentLabel {
   if (body === undefined) throw new TypeError("Message body cannot be undefined");
   const type = contentType !== undefined ? toContentType(contentType) : flags.queues_json_messages ? "json" : "v8";
-  const bytes = encodeBody(body, type);
-  if (bytes === undefined) throw refusal(method, "the body cannot be written as JSON", UNEXPLAINED);
-  return [type, bytes, delaySeconds ?? usualDelaySeconds];
+  const start = writer.length;
+  if (!writeBody(writer, body, type)) throw refusal(method, "the body cannot be written as JSON", UNEXPLAINED);
+  return [writer.length - start, type, delaySeconds ?? usualDelaySeconds];
 }
 
 function requestOf(item: unknown): SendRequest {
@@ -105,12 +106,15 @@ export class WorkerQueue {
     const { contentType, delaySeconds } = optionsOf(values[1], OWNER, "send", 2, "SendOptions");
     const request = { body: values[0], contentType: optionalString(contentType), delaySeconds: optionalInt(delaySeconds) };
     currentContext();
-    const message = encode("send", request, this.#delaySeconds);
-    if (message[0] === "bytes") detach(request.body as ArrayBufferView);
-    const { length } = message[1];
-    if (length > MAX_MESSAGE_BYTES) throw refusal("send", `message length of ${length} bytes exceeds limit of ${MAX_MESSAGE_BYTES}`);
-    checkDelay("send", message);
-    return responseOf(await this.#sender.send([message]));
+    const sent = withWriter((writer) => {
+      const label = encode("send", writer, request, this.#delaySeconds);
+      const [bytes, type] = label;
+      if (type === "bytes") detach(request.body as ArrayBufferView);
+      if (bytes > MAX_MESSAGE_BYTES) throw refusal("send", `message length of ${bytes} bytes exceeds limit of ${MAX_MESSAGE_BYTES}`);
+      checkDelay("send", label);
+      return this.#sender.send([label], writer.written());
+    });
+    return responseOf(await sent);
   }
 
   async #sendBatch(batch: unknown, options: unknown): Promise<SendResponse> {
@@ -119,11 +123,14 @@ export class WorkerQueue {
     const delaySeconds = optionalInt(optionsOf(options, OWNER, "sendBatch", 2, "SendBatchOptions").delaySeconds) ?? this.#delaySeconds;
     currentContext();
     if (requests.length === 0) throw new TypeError("sendBatch() requires at least one message");
-    const messages = requests.map((request) => encode("sendBatch", request, delaySeconds));
-    const excess = excessOf(messages);
-    if (excess !== undefined) throw refusal("sendBatch", excess);
-    for (const message of messages) checkDelay("sendBatch", message);
-    return responseOf(await this.#sender.send(messages));
+    const sent = withWriter((writer) => {
+      const labels = requests.map((request) => encode("sendBatch", writer, request, delaySeconds));
+      const excess = excessOf(labels);
+      if (excess !== undefined) throw refusal("sendBatch", excess);
+      for (const label of labels) checkDelay("sendBatch", label);
+      return this.#sender.send(labels, writer.written());
+    });
+    return responseOf(await sent);
   }
 }
 defineInterface(WorkerQueue, OWNER);

@@ -9,17 +9,22 @@ import { declareOps } from "../core/ops.ts";
 import { builtinTarget, DAY_MS, newTask } from "../mailbox/task.ts";
 import { runOrReset } from "../mailbox/turns.ts";
 import { currentMailbox, DurableObject } from "../objects/instance.ts";
+import { concatBytes, copyBytes } from "../web/bytes.ts";
 import { now } from "../web/clock.ts";
-import { runWorkerEvent } from "../worker/events.ts";
+import { runWorkerEventWithBytes } from "../worker/events.ts";
 import { DEFAULT_ENTRYPOINT, HANDLER_TIME_LIMIT_MS } from "../worker/outcome.ts";
-import { Messages, type Storage, type Taken } from "./builtin/messages.ts";
+import { Messages, sizeOf, type Storage } from "./builtin/messages.ts";
+import type { Stored } from "./builtin/rows.ts";
 import { FAILED, settlementOf } from "./builtin/settlement.ts";
-import { type Backlog, type BatchResult, CONTENT_TYPES, type Delivered, MAX_BATCH_MESSAGES, MAX_DELAY_SECONDS, MAX_MESSAGE_BYTES, type Sent, WHILE_FULL } from "./wire.ts";
+import type { Backlog, BatchResult, DeliveredLabel, Sent, SentLabel } from "./wire.ts";
+import { CONTENT_TYPES, MAX_BATCH_MESSAGES, MAX_DELAY_SECONDS, MAX_MESSAGE_BYTES, unpack, WHILE_FULL } from "./wire.ts";
 
 const ops = declareOps<{ op_object_max_bytes(): number }>();
 
 /** Of an object's size. The rest is room for settling batches, since a write that finds none resets the object. */
 const FULL_SHARE = 0.9;
+/** More than a message adds to the tables, apart from its body. */
+const MAX_OVERHEAD_BYTES = 32 * 1024;
 /** How often the alarm rings while batches run. A backlog that lasts this long gets twice as many at once. */
 const TICK_MS = 1000;
 /** A node that is stopping or giving the object away rings no alarms. That is how it comes to start no more batches. */
@@ -37,19 +42,20 @@ interface Consumer extends QueueConsumer {
 
 interface Running {
   readonly consumer: Consumer;
-  readonly batch: readonly Taken[];
+  readonly batch: readonly Stored[];
   readonly bytes: number;
   readonly startedMs: number;
 }
 
-function isWellFormed([contentType, body, delaySeconds, id = "", sentMs = 0]: Sent): boolean {
+function isWellFormed([contentType, body, delaySeconds, id, sentMs = 0]: Sent): boolean {
   const isBody = CONTENT_TYPES.includes(contentType) && body instanceof Uint8Array && body.length <= MAX_MESSAGE_BYTES;
   const isDelay = Number.isInteger(delaySeconds) && delaySeconds >= 0 && delaySeconds <= MAX_DELAY_SECONDS;
-  return isBody && isDelay && typeof id === "string" && /^[0-9a-f]{0,32}$/.test(id) && Number.isSafeInteger(sentMs);
+  const isId = id === undefined || (typeof id === "string" && /^[0-9a-f]{32}$/.test(id));
+  return isBody && isDelay && isId && Number.isSafeInteger(sentMs);
 }
 
 export class Queue extends DurableObject {
-  static readonly durableMethods = ["accept"];
+  static readonly durableMethods = ["accept", "acceptPacked"];
   readonly #state = this.ctx as { readonly id: { readonly name: string }; readonly storage: Storage };
   readonly #name = this.#state.id.name;
   readonly #messages = new Messages(this.#state.storage);
@@ -60,6 +66,8 @@ export class Queue extends DurableObject {
   #crowdedSinceMs = Infinity;
   #permittedUntilMs = 0;
   #alarmMs = Infinity;
+  /** No less than the database's size, which is slow to ask for. */
+  #sizeBoundBytes = Infinity;
 
   /** Gives the backlog before these messages. */
   accept(messages: readonly Sent[], sentMs = now()): Backlog {
@@ -67,11 +75,21 @@ export class Queue extends DurableObject {
       throw new TypeError("The queue was sent a malformed message.");
     }
     const before = this.backlog();
-    const bytes = messages.reduce((sum, [, body]) => sum + body.length, this.#state.storage.sql.databaseSize);
-    if (bytes > FULL_SHARE * ops.op_object_max_bytes()) throw new Error(`Storage Limit Exceeded: the queue "${this.#name}" is full.`);
+    this.#claimRoom(messages);
     this.#messages.add(messages, sentMs);
     this.#carryOn();
     return before;
+  }
+
+  /** For an object's mailbox. */
+  acceptPacked(labels: readonly SentLabel[], bodies: Uint8Array, sentMs: number): Backlog {
+    const messages = unpack(labels, bodies, ([, contentType, delaySeconds], body): Sent => [contentType, body, delaySeconds]);
+    return this.accept(messages, sentMs);
+  }
+
+  /** For `callWithBytes`. */
+  acceptBytes(labels: readonly SentLabel[], bodies: Uint8Array): string {
+    return JSON.stringify(this.acceptPacked(labels, bodies, now()));
   }
 
   backlog(): Backlog {
@@ -95,6 +113,14 @@ export class Queue extends DurableObject {
     });
   }
 
+  #claimRoom(messages: readonly Sent[]): void {
+    const bytes = messages.reduce((sum, [, body]) => sum + body.length, 0);
+    const maxBytes = FULL_SHARE * ops.op_object_max_bytes();
+    if (this.#sizeBoundBytes + bytes > maxBytes) this.#sizeBoundBytes = this.#state.storage.sql.databaseSize;
+    if (this.#sizeBoundBytes + bytes > maxBytes) throw new Error(`Storage Limit Exceeded: the queue "${this.#name}" is full.`);
+    this.#sizeBoundBytes += bytes + messages.length * MAX_OVERHEAD_BYTES;
+  }
+
   /** If this fails halfway, memory no longer matches the tables. A new instance starts from those. */
   #carryOn(first?: () => void): void {
     void runOrReset(currentContext(), () => {
@@ -103,7 +129,7 @@ export class Queue extends DurableObject {
       first?.();
       const consumer = this.#findConsumer();
       const wakeMs = consumer === undefined ? this.#keep(nowMs) : this.#deliver(consumer, nowMs);
-      const alarmMs = Math.min(wakeMs, this.#messages.nextDueMs(), this.#running.size > 0 ? nowMs + TICK_MS : Infinity);
+      const alarmMs = Math.min(wakeMs, this.#messages.nextDueMs, this.#running.size > 0 ? nowMs + TICK_MS : Infinity);
       if (alarmMs < this.#alarmMs) return this.#state.storage.setAlarm((this.#alarmMs = alarmMs));
     });
   }
@@ -150,13 +176,14 @@ export class Queue extends DurableObject {
     }
   }
 
-  #start(consumer: Consumer, batch: readonly Taken[]): void {
-    const running = { consumer, batch, bytes: batch.reduce((sum, { body }) => sum + body.length, 0), startedMs: now() };
+  #start(consumer: Consumer, batch: readonly Stored[]): void {
+    const running = { consumer, batch, bytes: sizeOf(batch), startedMs: now() };
     this.#running.add(running);
     this.#runningBytes += running.bytes;
-    const delivered = batch.map(({ id, sentMs, failures, contentType, body }): Delivered => [id, sentMs, failures + 1, contentType, body]);
+    const labels = batch.map(({ id, sentMs, failures, contentType, body }): DeliveredLabel => [body.length, contentType, id, sentMs, failures + 1]);
+    const bodies = concatBytes(batch.map(({ body }) => body));
     const finish = (result: BatchResult): void => this.#carryOn(() => this.#settle(running, result));
-    const result = runWorkerEvent<BatchResult>(consumer.worker, "queue", DEFAULT_ENTRYPOINT, this.#name, delivered, this.#messages.backlog());
+    const result = runWorkerEventWithBytes<BatchResult>(consumer.worker, "queue", [DEFAULT_ENTRYPOINT, this.#name, this.#messages.backlog(), labels], bodies);
     result.then(finish, (error: unknown) => {
       log(LogLevel.Error, `A batch of the queue "${this.#name}" was cut short. ${describeThrown(error)}`);
       finish(FAILED);
@@ -169,12 +196,13 @@ export class Queue extends DurableObject {
     this.#runningBytes -= bytes;
     const { retries, spent } = settlementOf(batch, result, consumer);
     this.#messages.settle(batch, retries);
+    this.#sizeBoundBytes += (retries.length + spent.length) * (MAX_MESSAGE_BYTES + MAX_OVERHEAD_BYTES);
     if (spent.length > 0) this.#giveUp(spent, consumer.dead_letter_queue);
     const acked = batch.length - retries.length - spent.length;
     if (consumer.logsBatches) log(LogLevel.Info, `QUEUE ${this.#name} ${acked}/${batch.length} (${now() - startedMs}ms)`);
   }
 
-  #giveUp(spent: readonly Taken[], deadLetterQueue: string | null): void {
+  #giveUp(spent: readonly Stored[], deadLetterQueue: string | null): void {
     for (const { id, sentMs, failures, contentType, body } of spent) {
       const which = `message "${id}" on queue "${this.#name}"`;
       const when = `after ${failures + 1} failed attempt${failures === 0 ? "" : "s"}`;
@@ -183,7 +211,7 @@ export class Queue extends DurableObject {
         continue;
       }
       log(LogLevel.Warn, `Moving ${which} to dead letter queue "${deadLetterQueue}" ${when}.`);
-      const moved: Sent = [contentType, body, 0, id, sentMs];
+      const moved: Sent = [contentType, copyBytes(body), 0, id, sentMs];
       currentMailbox().send(builtinTarget("Queue", deadLetterQueue), newTask("accept", [[moved]], WHILE_FULL));
     }
   }

@@ -15,7 +15,20 @@ export const MAX_DELAY_SECONDS = 86_400;
 export const WHILE_FULL: RetryPolicy = { attempts: 1_000_000, delayMs: 1000, maxDelayMs: 60_000 };
 
 export type Sent = readonly [contentType: ContentType, body: Uint8Array, delaySeconds: number, id?: string, sentMs?: number];
-export type Delivered = readonly [id: string, sentMs: number, attempts: number, contentType: ContentType, body: Uint8Array];
+
+// Messages travel as one buffer of all their bodies, end to end, and a label for each.
+export type SentLabel = readonly [bytes: number, contentType: ContentType, delaySeconds: number];
+export type DeliveredLabel = readonly [bytes: number, contentType: ContentType, id: string, sentMs: number, attempts: number];
+
+/** `make` gets each label with a view of its body. */
+export function unpack<Label extends SentLabel | DeliveredLabel, Result>(
+  labels: readonly Label[],
+  bodies: Uint8Array,
+  make: (label: Label, body: Uint8Array) => Result,
+): Result[] {
+  let end = 0;
+  return labels.map((label) => make(label, bodies.subarray(end, (end += label[0]))));
+}
 
 /** `oldestMs` is 0 if there is no message. */
 export type Backlog = readonly [count: number, bytes: number, oldestMs: number];

@@ -10,7 +10,7 @@ export const Operation = {
   ApplyJson: 3,
   /** To an object only: see mailbox/wire.ts. */
   Deliver: 4,
-  /** To a built-in object only: see builtin-classes/byte-calls.ts. */
+  /** To a built-in object or from one: see builtin-classes/byte-calls.ts and worker/events.ts. */
   ApplyBytes: 5,
 } as const;
 

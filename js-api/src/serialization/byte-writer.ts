@@ -13,10 +13,18 @@ const GROWTH = 4;
 const MAX_VARINT_BYTES = 8;
 const MAX_BYTES = 2 ** 31 - 1;
 
+/** The characters read and the bytes written. */
+const encoded = new Uint32Array(2);
+
 export class ByteWriter {
   bytes = new Uint8Array(INITIAL_BYTES);
   length = 0;
   #view = new DataView(this.bytes.buffer);
+
+  /** A view, which the next value overwrites. */
+  written(): Uint8Array<ArrayBuffer> {
+    return this.bytes.subarray(0, this.length);
+  }
 
   /** Empties the writer, and returns what it held. */
   take(): Uint8Array<ArrayBuffer> {
@@ -92,6 +100,17 @@ export class ByteWriter {
     this.length += source.length;
   }
 
+  /** With no tag or length. */
+  utf8(text: string): void {
+    // Room for ASCII at first, then for the worst that the rest could be.
+    for (let room = text.length; text.length > 0; room = text.length * 3) {
+      this.#reserve(room);
+      ops.op_encoding_encode_into(text, this.bytes.subarray(this.length), encoded);
+      this.length += encoded[1];
+      text = text.slice(encoded[0]);
+    }
+  }
+
   /** A length and bytes, as host objects use. */
   sized(source: Uint8Array): void {
     this.varint(source.length);
@@ -136,5 +155,20 @@ export class ByteWriter {
   #adopt(bytes: Uint8Array<ArrayBuffer>): void {
     this.bytes = bytes;
     this.#view = new DataView(bytes.buffer);
+  }
+}
+
+/** Taken while in use, because a getter or `toJSON` may write something else. */
+let idleWriter: ByteWriter | undefined;
+
+/** `use` must be done with the writer's bytes when it returns. */
+export function withWriter<Result>(use: (writer: ByteWriter) => Result): Result {
+  const writer = idleWriter ?? new ByteWriter();
+  idleWriter = undefined;
+  try {
+    return use(writer);
+  } finally {
+    writer.clear();
+    idleWriter = writer;
   }
 }

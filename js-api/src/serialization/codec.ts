@@ -2,7 +2,7 @@
 import { flags } from "../core/flags.ts";
 import type { Payload } from "../core/protocol.ts";
 import { latin1At } from "./byte-reader.ts";
-import { LOOP_CHARS } from "./byte-writer.ts";
+import { type ByteWriter, LOOP_CHARS } from "./byte-writer.ts";
 import { Tag, VERSION } from "./format.ts";
 import { dataCloneError, ops } from "./intrinsics.ts";
 import { ValueReader } from "./value-reader.ts";
@@ -58,6 +58,10 @@ function readPayload(payload: Payload, revive?: (external: unknown) => unknown):
 /** The bytes that workerd would store. The result may be a view of a larger buffer. */
 export function serializeForStorage(value: unknown): Uint8Array<ArrayBuffer> {
   return write(value, FLATTEN, true, toBytes);
+}
+
+export function appendForStorage(target: ByteWriter, value: unknown): void {
+  write(value, FLATTEN, true, (writer) => target.raw(writer.written()));
 }
 
 /** The result shares no memory with `bytes`. */

@@ -31,6 +31,7 @@ export const ops = declareOps<{
   op_latin1_read(source: Uint8Array, offset: number, length: number): string;
   op_utf16_write(text: string, target: Uint8Array, offset: number): void;
   op_utf16_read(source: Uint8Array, offset: number, byteLength: number): string;
+  op_encoding_encode_into(text: string, target: Uint8Array, counts: Uint32Array): void;
 }>();
 
 function method<Result, Rest extends unknown[] = []>(

@@ -1,62 +1,39 @@
 // One queue's stored messages, in the order in which they come due.
 //
 // Handing a message out writes nothing. So a new instance hands out again all that was not settled, at no cost in attempts.
-import { randomUuid } from "../../crypto/random.ts";
-import type { Backlog, ContentType, Sent } from "../wire.ts";
+import { fillRandom } from "../../crypto/random.ts";
+import type { Backlog, Sent } from "../wire.ts";
+import { Front } from "./front.ts";
+import { ID_DIGITS, type Position, Rows, type Sql, type Stored, type Totals, type Unstored } from "./rows.ts";
 
 export interface Storage {
-  readonly sql: { readonly databaseSize: number; exec(query: string, ...bindings: unknown[]): { raw(): { toArray(): unknown[][] } } };
-  transactionSync(work: () => void): void;
+  readonly sql: Sql;
+  transactionSync<Result>(work: () => Result): Result;
   setAlarm(timeMs: number): Promise<void>;
 }
 
-export interface Taken {
-  readonly seq: number;
-  readonly id: string;
-  readonly sentMs: number;
-  readonly failures: number;
-  readonly contentType: ContentType;
-  readonly body: Uint8Array;
-}
+/** Bounds the memory that expiring takes. */
+const EXPIRIES_AT_ONCE = 100;
 
-/** `count` and `bytes` are of the messages that were due by `untilMs`, so that no call has to add them all up. */
-interface Totals {
-  readonly lastSeq: number;
-  readonly untilMs: number;
-  readonly count: number;
-  readonly bytes: number;
-}
-
-const SCHEMA = `
-  CREATE TABLE IF NOT EXISTS messages (
-    seq INTEGER PRIMARY KEY, due_ms INTEGER, id TEXT, sent_ms INTEGER, failures INTEGER, content_type TEXT, body BLOB);
-  CREATE INDEX IF NOT EXISTS messages_by_time ON messages (due_ms);
-  CREATE TABLE IF NOT EXISTS totals (one INTEGER PRIMARY KEY, last_seq INTEGER, until_ms INTEGER, count INTEGER, bytes INTEGER)`;
-
-/** In two parts, since SQLite would step through all the messages of the same millisecond to compare a pair. */
-function afterCursor(columns: string): string {
-  const select = `SELECT due_ms, seq, ${columns} FROM messages INDEXED BY messages_by_time WHERE`;
-  return `${select} due_ms = ?1 AND seq > ?2 UNION ALL ${select} due_ms > ?1 AND due_ms <= ?3 ORDER BY due_ms, seq LIMIT ?4`;
-}
-const PEEK = afterCursor("sent_ms");
-const TAKE = afterCursor("id, sent_ms, failures, content_type, body");
-
-function sizeOf(messages: readonly Taken[]): number {
+export function sizeOf(messages: readonly Unstored[]): number {
   return messages.reduce((sum, { body }) => sum + body.length, 0);
 }
 
 export class Messages {
   readonly #storage: Storage;
+  readonly #rows: Rows;
+  readonly #front = new Front();
   #totals: Totals;
+  #nextDueMs: number;
   /** The messages up to this one are with the consumer. */
-  #cursor = { dueMs: -1, seq: 0 };
+  #cursor: Position = { dueMs: -1, seq: 0 };
   readonly #taken = { count: 0, bytes: 0 };
 
   constructor(storage: Storage) {
     this.#storage = storage;
-    storage.sql.exec(SCHEMA);
-    const [[lastSeq, untilMs, count, bytes] = [0, 0, 0, 0]] = this.#rows<number[]>("SELECT last_seq, until_ms, count, bytes FROM totals");
-    this.#totals = { lastSeq, untilMs, count, bytes };
+    this.#rows = storage.transactionSync(() => new Rows(storage.sql));
+    this.#totals = this.#rows.totals();
+    this.#nextDueMs = this.#rows.firstDueAfter(this.#totals.untilMs);
   }
 
   /** How many are due and not with the consumer. */
@@ -64,108 +41,95 @@ export class Messages {
     return this.#totals.count - this.#taken.count;
   }
 
+  /** When the next delayed message comes due. */
+  get nextDueMs(): number {
+    return this.#nextDueMs;
+  }
+
   /** Comes first in each event. Its time never goes back, even if the clock does. */
   advanceTo(nowMs: number): void {
     const totals = this.#totals;
     if (nowMs <= totals.untilMs) return;
-    const sum = "SELECT count(*), total(length(body)) FROM messages WHERE due_ms > ? AND due_ms <= ?";
-    const [[count, bytes]] = this.#rows<number[]>(sum, totals.untilMs, nowMs);
+    const anyCameDue = nowMs >= this.#nextDueMs;
+    const [count, bytes] = anyCameDue ? this.#rows.dueBetween(totals.untilMs, nowMs) : [0, 0];
+    if (anyCameDue) this.#nextDueMs = this.#rows.firstDueAfter(nowMs);
     this.#totals = { lastSeq: totals.lastSeq, untilMs: nowMs, count: totals.count + count, bytes: totals.bytes + bytes };
   }
 
   backlog(): Backlog {
-    return [this.readyCount, this.#totals.bytes - this.#taken.bytes, this.#first()?.[2] ?? 0];
+    return [this.readyCount, this.#totals.bytes - this.#taken.bytes, this.#first(1)?.sentMs ?? 0];
   }
 
   /** Since when the first ready message has been due. */
   readySinceMs(): number {
-    return this.#first()?.[0] ?? Infinity;
+    return this.#first(1)?.dueMs ?? Infinity;
   }
 
-  /** When the next delayed message comes due. */
-  nextDueMs(): number {
-    return this.#rows<[number | null]>("SELECT min(due_ms) FROM messages WHERE due_ms > ?", this.#totals.untilMs)[0][0] ?? Infinity;
-  }
-
-  add(messages: readonly Sent[], sentMs: number): void {
-    this.#change(() => {
-      for (const [contentType, body, delaySeconds, id = randomUuid().replaceAll("-", ""), firstSentMs = sentMs] of messages) {
-        this.#insert({ id, sentMs: firstSentMs, failures: 0, contentType, body }, delaySeconds);
-      }
+  add(sent: readonly Sent[], sentMs: number): void {
+    const { lastSeq, untilMs } = this.#totals;
+    const newIds = fillRandom(new Uint8Array((sent.length * ID_DIGITS) / 2)).toHex();
+    const added = sent.map(([contentType, body, delaySeconds, movedId, firstSentMs = sentMs], i): Unstored => {
+      const id = movedId ?? newIds.slice(i * ID_DIGITS, (i + 1) * ID_DIGITS);
+      return { seq: lastSeq + 1 + i, dueMs: untilMs + delaySeconds * 1000, id, sentMs: firstSentMs, failures: 0, contentType, body };
     });
+    this.#change([], added);
   }
 
-  take(limit: number): Taken[] {
-    const taken = this.#afterCursor<[number, number, string, number, number, ContentType, ArrayBuffer]>(TAKE, limit).map((row) => {
-      const [dueMs, seq, id, sentMs, failures, contentType, body] = row;
+  take(limit: number, dueByMs = Infinity): Stored[] {
+    const batch: Stored[] = [];
+    while (batch.length < limit && this.#first(limit - batch.length) !== undefined) {
+      const taken = this.#front.take(limit - batch.length, dueByMs);
+      if (taken.length === 0) break;
+      const { dueMs, seq } = taken.at(-1)!;
       this.#cursor = { dueMs, seq };
-      return { seq, id, sentMs, failures, contentType, body: new Uint8Array(body) };
-    });
-    this.#taken.count += taken.length;
-    this.#taken.bytes += sizeOf(taken);
-    return taken;
+      this.#taken.count += taken.length;
+      this.#taken.bytes += sizeOf(taken);
+      batch.push(...taken);
+    }
+    return batch;
   }
 
   /** Removes a batch. Its `retries`, each with a delay in seconds, go to the end of the line. */
-  settle(batch: readonly Taken[], retries: readonly (readonly [Taken, number])[]): void {
-    const bytes = sizeOf(batch);
-    this.#change(() => {
-      this.#rows("DELETE FROM messages WHERE seq IN (SELECT value FROM json_each(?))", JSON.stringify(batch.map(({ seq }) => seq)));
-      this.#count(-batch.length, -bytes);
-      for (const [message, delaySeconds] of retries) this.#insert({ ...message, failures: message.failures + 1 }, delaySeconds);
+  settle(batch: readonly Stored[], retries: readonly (readonly [Stored, number])[]): void {
+    const { lastSeq, untilMs } = this.#totals;
+    const added = retries.map(([{ id, sentMs, failures, contentType, body }, delaySeconds], i): Unstored => {
+      return { seq: lastSeq + 1 + i, dueMs: untilMs + delaySeconds * 1000, id, sentMs, failures: failures + 1, contentType, body };
     });
-    this.#taken.count -= batch.length;
-    this.#taken.bytes -= bytes;
+    this.#change(batch, added);
   }
 
-  /** Removes up to `limit` ready messages that were due before `timeMs`, and returns how many. */
+  /** Removes up to about `limit` ready messages that were due before `timeMs`, and returns how many. */
   expire(timeMs: number, limit: number): number {
-    const rows = this.#afterCursor<number[]>(afterCursor("length(body)"), limit, timeMs);
-    this.#change(() => {
-      for (const [, seq, bytes] of rows) {
-        this.#rows("DELETE FROM messages WHERE seq = ?", seq);
-        this.#count(-1, -bytes);
-      }
-    });
-    return rows.length;
-  }
-
-  #insert({ id, sentMs, failures, contentType, body }: Omit<Taken, "seq">, delaySeconds: number): void {
-    const { lastSeq, untilMs, count, bytes } = this.#totals;
-    const insert = "INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?)";
-    this.#storage.sql.exec(insert, lastSeq + 1, untilMs + delaySeconds * 1000, id, sentMs, failures, contentType, body);
-    const isDue = delaySeconds === 0;
-    this.#totals = { lastSeq: lastSeq + 1, untilMs, count: isDue ? count + 1 : count, bytes: isDue ? bytes + body.length : bytes };
-  }
-
-  #count(moreMessages: number, moreBytes: number): void {
-    const { lastSeq, untilMs, count, bytes } = this.#totals;
-    this.#totals = { lastSeq, untilMs, count: count + moreMessages, bytes: bytes + moreBytes };
-  }
-
-  #change(work: () => void): void {
-    const before = this.#totals;
-    try {
-      this.#storage.transactionSync(() => {
-        work();
-        const { lastSeq, untilMs, count, bytes } = this.#totals;
-        this.#storage.sql.exec("REPLACE INTO totals VALUES (1, ?, ?, ?, ?)", lastSeq, untilMs, count, bytes);
-      });
-    } catch (error) {
-      this.#totals = before;
-      throw error;
+    let count = 0;
+    while (count < limit && this.readySinceMs() < timeMs) {
+      const batch = this.take(EXPIRIES_AT_ONCE, timeMs);
+      this.#change(batch, []);
+      count += batch.length;
     }
+    return count;
   }
 
-  #first(): [dueMs: number, seq: number, sentMs: number] | undefined {
-    return this.readyCount === 0 ? undefined : this.#afterCursor<[number, number, number]>(PEEK, 1)[0];
+  /** `removed` have been taken. Memory changes only once the tables have. */
+  #change(removed: readonly Stored[], added: readonly Unstored[]): void {
+    const { lastSeq, untilMs, count, bytes } = this.#totals;
+    const [due, removedBytes] = [added.filter(({ dueMs }) => dueMs === untilMs), sizeOf(removed)];
+    const totals = { lastSeq: lastSeq + added.length, untilMs, count: count + due.length - removed.length, bytes: bytes + sizeOf(due) - removedBytes };
+    const stored = this.#storage.transactionSync(() => {
+      if (removed.length > 0) this.#rows.remove(removed);
+      this.#rows.saveTotals(totals);
+      return this.#rows.insert(added);
+    });
+    const isNext = this.#front.length === this.readyCount && due.length === added.length;
+    if (isNext && this.#front.hasRoom) this.#front.append(stored);
+    for (const { dueMs } of added) if (dueMs > untilMs) this.#nextDueMs = Math.min(this.#nextDueMs, dueMs);
+    this.#totals = totals;
+    this.#taken.count -= removed.length;
+    this.#taken.bytes -= removedBytes;
   }
 
-  #afterCursor<Row>(query: string, limit: number, dueByMs = this.#totals.untilMs): Row[] {
-    return this.#rows<Row>(query, this.#cursor.dueMs, this.#cursor.seq, dueByMs, limit);
-  }
-
-  #rows<Row>(query: string, ...bindings: unknown[]): Row[] {
-    return this.#storage.sql.exec(query, ...bindings).raw().toArray() as Row[];
+  /** If it has to read the tables, it reads ahead for `wanted` messages. */
+  #first(wanted: number): Stored | undefined {
+    if (this.#front.length === 0 && this.readyCount > 0) this.#front.append(this.#rows.after(this.#cursor, this.#totals.untilMs, wanted));
+    return this.#front.first;
   }
 }

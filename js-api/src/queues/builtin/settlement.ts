@@ -1,19 +1,19 @@
 // What becomes of each message of a batch, given what the handler did.
 import type { QueueConsumer } from "../../builtin-classes/declarations.ts";
 import { type BatchResult, MAX_DELAY_SECONDS } from "../wire.ts";
-import type { Taken } from "./messages.ts";
+import type { Stored } from "./rows.ts";
 
 export const FAILED: BatchResult = { outcome: "exception", ackAll: false, retryBatch: { retry: false }, explicitAcks: [], retryMessages: [] };
 
 export interface Settlement {
   /** Each with its delay in seconds. */
-  readonly retries: [Taken, number][];
+  readonly retries: [Stored, number][];
   /** Those that have failed their last attempt. */
-  readonly spent: Taken[];
+  readonly spent: Stored[];
 }
 
 /** A verdict on one message wins over one on the batch, and either over the handler's outcome. */
-export function settlementOf(batch: readonly Taken[], result: BatchResult, consumer: QueueConsumer): Settlement {
+export function settlementOf(batch: readonly Stored[], result: BatchResult, consumer: QueueConsumer): Settlement {
   const acks = new Set(result.explicitAcks);
   const delays = new Map(result.retryMessages.map(({ msgId, delaySeconds }) => [msgId, delaySeconds]));
   const retriesRest = result.retryBatch.retry || (result.outcome !== "ok" && !result.ackAll);
