@@ -33,6 +33,21 @@ describe("Workflows", { concurrency: 4 }, () => {
     assert.deepEqual(witness.of("a"), ["run", "step 0", "step 1", "run", "step 1", "step 2"]);
   });
 
+  test("large values are the same in the first run, a replay and a restart, and never those of a late attempt", async (t) => {
+    const { project, witness } = await setUp(t);
+    const text = "0123456789".repeat(40_000);
+    let server = await project.dev();
+    await create(server, "a", "large", { text });
+    await witness.hears("a got true");
+    await server.kill();
+    server = await project.dev();
+    for (const isRestart of [false, true]) {
+      if (isRestart) await call(server, "a", "restart", { from: { name: "stream" } });
+      await call(server, "a", "sendEvent", { type: "go" });
+      assert.deepEqual((await ended(server, "a")).output, [`true ${text}`, text]);
+    }
+  });
+
   test("instances survive SIGKILL and reloads at any moment", async (t) => {
     const { project, witness } = await setUp(t);
     const [ids, count] = [range(10).map((i) => `i${i}`), 30];

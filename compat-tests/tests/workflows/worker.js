@@ -9,6 +9,16 @@ const flows = {
     for (let i = 0; i < count; i++) results.push(await step.do("step", async ({ attempt }) => (await tell(`step ${i}`), attempt)));
     return results;
   },
+  async large(step, tell, { text }) {
+    const late = await step.do("late", { timeout: 500, retries: { limit: 5, delay: 0 } }, async ({ attempt }) => {
+      await scheduler.wait(attempt === 1 ? 600 : 300);
+      return `${attempt > 1} ${text}`;
+    });
+    const streamed = await new Response(await step.do("stream", () => new Response(text).body)).text();
+    await tell(`got ${late.slice(0, 4)}`);
+    await step.waitForEvent("go", { type: "go" });
+    return [late, streamed];
+  },
   async long(step, tell, { count }) {
     let sum = 0;
     for (let i = 0; i < count; i++) sum = await step.do("add", () => sum + 1);

@@ -40,6 +40,12 @@ function contextOf({ step: { name, count }, number, config }: Attempt): object {
   return { step: { name, count }, attempt: number, config: { ...config, retries: delay === DYNAMIC_DELAY ? retries : { ...retries, delay } } };
 }
 
+interface OpenTask extends Task {
+  readonly frame: Frame;
+  /** By attempt, since one that has timed out may still return. */
+  values?: Map<number, Bytes>;
+}
+
 export class Run {
   /** Resolves when the object has ended the run, or has gone. No step settles after that. */
   readonly over: Promise<void>;
@@ -47,7 +53,7 @@ export class Run {
   readonly #start: Start;
   readonly #context = currentContext();
   readonly #counts = new Map<string, number>();
-  readonly #tasks = new Map<string, Task & { readonly frame: Frame }>();
+  readonly #tasks = new Map<string, OpenTask>();
   readonly #ownWaiters: number;
   #pendingSteps = 0;
   #stepsDone = 0;
@@ -117,7 +123,10 @@ export class Run {
       const { callback, frame } = task;
       const result = await runInFrame(frame, () => callback(given));
       if (undoes) return {};
-      return isReadableStream(result) ? await this.#store(attempt, result) : this.#encode(step, result);
+      if (isReadableStream(result)) return await this.#store(attempt, result);
+      const encoded = this.#encode(step, result);
+      if (encoded.value) (task.values ??= new Map()).set(attempt.number, encoded.value);
+      return encoded;
     } catch (error) {
       logUncaught(error, `Uncaught in attempt ${attempt.number} of the step "${labelOf(step)}" of the instance "${this.#start.id}":`);
       return failureOfAttempt(error);
@@ -155,9 +164,10 @@ export class Run {
     // The loss of the object is not the step's error, which Workers code could catch and act on.
     const outcome = (await this.#host.step(request).catch(ignore)) ?? (await never());
     this.#pendingSteps--;
+    const task = this.#tasks.get(keyOf(request));
     this.#tasks.delete(keyOf(request));
     if (outcome.error) throw errorOf(outcome.error);
-    return this.#decode(outcome);
+    return this.#decode(outcome.valueOfAttempt ? { value: task!.values!.get(outcome.valueOfAttempt) } : outcome);
   }
 
   #decode(outcome: Outcome): unknown {

@@ -81,6 +81,8 @@ export interface SentEvent {
 /** How a step ended. It has one of these at most. */
 export interface Outcome {
   readonly value?: Bytes;
+  /** The attempt that returned the value, for the run that made it and so still has it. */
+  readonly valueOfAttempt?: number;
   /** The number by which the chunks of its stream are read. */
   readonly stream?: number;
   readonly event?: SentEvent;

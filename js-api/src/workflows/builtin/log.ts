@@ -3,6 +3,7 @@ import type { Bytes } from "../../web/bytes.ts";
 import { now } from "../../web/clock.ts";
 import type { Creation, Fault, HistoryEntry, HistoryPage, Outcome, SentEvent, Status, StepName, StepRequest } from "../wire.ts";
 import { keyOf, labelOf } from "../wire.ts";
+import { Blobs } from "./blobs.ts";
 import { padded, type Storage } from "./storage.ts";
 
 export interface Ending {
@@ -61,6 +62,7 @@ const chunkKey = (stream: number, index: number): string => `chunk:${stream}:${i
 
 export class Log {
   readonly #kv: Storage["kv"];
+  readonly #blobs: Blobs;
   #lastEntryId: number | undefined;
   #changed: PromiseWithResolvers<void> | undefined;
 
@@ -69,6 +71,7 @@ export class Log {
     readonly record: InstanceRecord,
   ) {
     this.#kv = storage.kv;
+    this.#blobs = new Blobs(storage);
   }
 
   static open(storage: Storage): Log | undefined {
@@ -77,7 +80,7 @@ export class Log {
   }
 
   static create(storage: Storage, { params, ...creation }: Creation): Log {
-    storage.kv.put("params", params);
+    new Blobs(storage).put("params", params);
     return new Log(storage, { ...creation, createdMs: now(), status: "queued", stepsEnded: 0, eventsReceived: 0, pausedMs: 0 });
   }
 
@@ -100,7 +103,7 @@ export class Log {
   }
 
   params(): Bytes {
-    return this.#kv.get<Bytes>("params")!;
+    return this.#blobs.get("params")!;
   }
 
   outputJson(): string | undefined {
@@ -108,7 +111,7 @@ export class Log {
   }
 
   saveOutput(output: Bytes, json: string | undefined): void {
-    this.#kv.put("output", output);
+    this.#blobs.put("output", output);
     if (json !== undefined) this.#kv.put("output-json", json);
   }
 
@@ -126,7 +129,8 @@ export class Log {
 
   /** Returns its order. */
   endStep(step: Step, { value, event, error }: Outcome): number {
-    if (value ?? event) this.#kv.put(`result:${step.id}`, value ?? event);
+    if (value) this.#blobs.put(`result:${step.id}`, value);
+    else if (event) this.#kv.put(`result:${step.id}`, event);
     Object.assign(step, { order: ++this.record.stepsEnded, error, isAttempting: false });
     this.record.losses = undefined;
     this.saveStep(step);
@@ -137,20 +141,20 @@ export class Log {
   outcomeOf({ id, kind, error, isStream }: Step): Outcome {
     if (error) return { error };
     if (isStream) return { stream: id };
-    if (kind === "do") return { value: this.#kv.get(`result:${id}`) };
+    if (kind === "do") return { value: this.#blobs.get(`result:${id}`) };
     return kind === "waitForEvent" ? { event: this.#kv.get(`result:${id}`) } : {};
   }
 
   saveChunk(stream: number, index: number, chunk: Bytes): void {
-    this.#kv.put(chunkKey(stream, index), chunk);
+    this.#blobs.put(chunkKey(stream, index), chunk);
   }
 
   chunk(stream: number, index: number): Bytes | undefined {
-    return this.#kv.get(chunkKey(stream, index));
+    return this.#blobs.get(chunkKey(stream, index));
   }
 
   deleteChunks(stream: number): void {
-    for (let index = 0; this.#kv.delete(chunkKey(stream, index)); ) index++;
+    for (let index = 0; this.#blobs.delete(chunkKey(stream, index)); ) index++;
   }
 
   saveEvent(type: string, payload: Bytes): void {
@@ -210,12 +214,14 @@ export class Log {
     for (const step of this.steps()) {
       if (from && step.id < from.id) kept.add(keyOf(step));
       else {
-        for (const key of [`step:${keyOf(step)}`, `result:${step.id}`]) this.#kv.delete(key);
+        this.#kv.delete(`step:${keyOf(step)}`);
+        this.#blobs.delete(`result:${step.id}`);
         this.deleteChunks(step.id);
       }
     }
     const isKept = ({ type, step }: StoredEntry): boolean => (step ? kept.has(step) : type === "workflow_queued" || type === "workflow_started");
-    const doomed = ["output", "output-json"];
+    this.#blobs.delete("output");
+    const doomed = ["output-json"];
     for (const [key, entry] of this.#kv.list<StoredEntry>({ prefix: "history:" })) if (!from || !isKept(entry)) doomed.push(key);
     for (const [key] of this.#kv.list({ prefix: "event:" })) doomed.push(key);
     for (const key of doomed) this.#kv.delete(key);
@@ -231,7 +237,7 @@ export class Log {
   #show(eventId: number, { type, timestamp, details, step: key }: StoredEntry): HistoryEntry {
     const entry = { eventId, timestamp, type, details };
     if (type === "workflow_started") return { ...entry, outcome: { value: this.params() } };
-    if (type === "workflow_completed") return { ...entry, outcome: { value: this.#kv.get("output") } };
+    if (type === "workflow_completed") return { ...entry, outcome: { value: this.#blobs.get("output") } };
     if (type !== "step_completed") return entry;
     const step = this.#kv.get<Step>(`step:${key}`)!;
     return step.config!.sensitive ? { ...entry, details: { ...details, output: "[REDACTED]" } } : { ...entry, outcome: this.outcomeOf(step) };

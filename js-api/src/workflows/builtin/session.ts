@@ -200,8 +200,9 @@ export class Session {
     this.#lastActiveMs = now();
     if (this.#isClosed) return;
     if (step.kind === "rollback") return this.#undoNext();
+    const told = outcome.value ? { valueOfAttempt: step.attempts } : outcome;
     // The run must not hear of it if it is to stop here, or it would go on to its next step.
-    if (!this.#mustStop()) this.#order.add(order, () => this.#reply(keyOf(step), outcome));
+    if (!this.#mustStop()) this.#order.add(order, () => this.#reply(keyOf(step), told));
   }
 
   #reply(key: string, outcome: Outcome): void {

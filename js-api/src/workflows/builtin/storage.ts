@@ -14,6 +14,7 @@ export interface Storage {
     delete(key: string): boolean;
     list<Value>(options: ListOptions): Iterable<[string, Value]>;
   };
+  readonly sql: { exec<Row>(query: string, ...bindings: unknown[]): { one(): Row } };
   setAlarm(timeMs: number): void;
   deleteAlarm(): void;
   deleteAll(): void;
