@@ -2,8 +2,8 @@
 import { currentContext } from "../core/context.ts";
 import { defineInterface, fieldError, illegalInvocation, isObject, parameterError, raise, toDictionary } from "../core/conversions.ts";
 import { log, LogLevel } from "../core/log.ts";
+import { withWriter } from "../serialization/byte-writer.ts";
 import { isBufferSource, viewBytes } from "../web/bytes.ts";
-import { encodeUtf8 } from "../web/encoding.ts";
 
 const NAME = "AnalyticsEngine";
 const POINT = "AnalyticsEngineEvent";
@@ -25,8 +25,17 @@ function toField(value: unknown): Field {
   return isBufferSource(value) ? viewBytes(value) : `${value}`;
 }
 
-function byteLength(fields: readonly Field[]): number {
-  return fields.reduce((sum, field) => sum + ((typeof field === "string" ? encodeUtf8(field) : field)?.length ?? 0), 0);
+function fit(fields: readonly Field[], maxBytes: number): boolean {
+  const length = fields.reduce((sum, field) => sum + (field?.length ?? 0), 0);
+  // A character takes from one to three bytes.
+  if (length > maxBytes || length * 3 <= maxBytes) return length <= maxBytes;
+  return withWriter((writer) => {
+    for (const field of fields) {
+      if (typeof field === "string") writer.utf8(field);
+      else if (field !== null) writer.raw(field);
+    }
+    return writer.length <= maxBytes;
+  });
 }
 
 function check(holds: boolean, complaint: string): void {
@@ -52,9 +61,9 @@ class AnalyticsEngine {
     const blobs = listOf(point, "blobs", toField);
     currentContext();
     check(indexes.length <= MAX_INDEXES, `Maximum of ${MAX_INDEXES} indexes supported.`);
-    check(byteLength(indexes) <= MAX_INDEX_BYTES, `Size of indexes[0] exceeds ${MAX_INDEX_BYTES} bytes).`);
+    check(fit(indexes, MAX_INDEX_BYTES), `Size of indexes[0] exceeds ${MAX_INDEX_BYTES} bytes).`);
     check(blobs.length <= MAX_MEMBERS, `Maximum of ${MAX_MEMBERS} blobs supported.`);
-    check(byteLength(blobs) <= MAX_BLOB_BYTES, `Cumulative size of blobs exceeds ${MAX_BLOB_BYTES} bytes).`);
+    check(fit(blobs, MAX_BLOB_BYTES), `Cumulative size of blobs exceeds ${MAX_BLOB_BYTES} bytes).`);
     check(doubles.length <= MAX_MEMBERS, `Maximum of ${MAX_MEMBERS} doubles supported.`);
     const line = { dataset: this.#dataset, indexes: indexes.map(shown), blobs: blobs.map(shown), doubles };
     log(LogLevel.Info, `Analytics Engine ${JSON.stringify(line)}`);
