@@ -9,9 +9,9 @@ const routes = {
   "/": () => "ok",
   async "/prepare"(KV) {
     for (let i = 0; i < KEYS; i += 50) await Promise.all(Array.from({ length: 50 }, (_, j) => KV.put(`key/${i + j}`, SMALL, { metadata: { i } })));
-    await KV.put("large", new Uint8Array(LARGE_BYTES));
+    await KV.put("large", new Uint8Array(LARGE_BYTES).fill(1));
     await caches.default.put(urlOf("small"), new Response(SMALL, FRESH));
-    await caches.default.put(urlOf("large"), new Response(new Uint8Array(LARGE_BYTES), FRESH));
+    await caches.default.put(urlOf("large"), new Response(new Uint8Array(LARGE_BYTES).fill(1), FRESH));
   },
   "/get": async (KV) => (await KV.get(anyKey())).toString(),
   "/put": (KV) => KV.put(`written/${anyKey()}`, SMALL),

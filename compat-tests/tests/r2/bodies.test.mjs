@@ -28,6 +28,18 @@ test("a gigabyte goes in and out through a fraction of that memory", { skip: pro
   assert.ok(peakMib < 512, `${peakMib} MiB`);
 });
 
+test("a body that is read again and again stays the same, in part and whole, until it is replaced", async (t) => {
+  const server = await newProject(t).serve();
+  for (const sizeBytes of [3 * MIB + 7, 2 * MIB, 40 * MIB]) {
+    const etag = await put(server, "popular", sizeBytes);
+    const part = await md5Of([Buffer.concat([...piecesOf("popular", 2 * MIB)]).subarray(1000, MIB + 1)]);
+    for (let i = 0; i < 4; i++) {
+      assert.equal(await md5At(server, "popular"), etag);
+      assert.equal(await md5At(server, "popular", { range: `bytes=1000-${MIB}` }), part);
+    }
+  }
+});
+
 test("a crash keeps what was acknowledged, and the space of what was not, or was deleted, comes back", async (t) => {
   const project = newProject(t);
   let server = await project.serve(STATE);

@@ -1,13 +1,14 @@
 // Calls between built-in objects that carry bytes as the message's own body, which spares them the serializer's copies.
 import { fromFailure, toFailure } from "../core/failure.ts";
+import type { Parcel } from "../core/parcel.ts";
 import { type Message, outgoing } from "../core/port.ts";
-import { Kind } from "../core/protocol.ts";
+import { Kind, type Payload } from "../core/protocol.ts";
 import type { Route } from "../core/route.ts";
 import { memberOf, type Receiver } from "../rpc/lookup.ts";
 import { Operation } from "../rpc/wire.ts";
 import type { Bytes } from "../web/bytes.ts";
 
-/** The method gets `bytes` after its other arguments. It is synchronous, and returns bytes, text or nothing. */
+/** The method gets `bytes` after its other arguments. It is synchronous, and returns a payload or a parcel. */
 export function callWithBytes<Result extends Bytes | string | void>(route: Route, call: [method: string, ...unknown[]], bytes?: Uint8Array): Promise<Result> {
   return new Promise((resolve, reject) => {
     route.call(outgoing(Kind.Call, Operation.ApplyBytes, JSON.stringify(call), bytes), (reply) =>
@@ -19,8 +20,8 @@ export function callWithBytes<Result extends Bytes | string | void>(route: Route
 export function serveByteCall({ head, body, ports: [reply] }: Message, receiver: Receiver): void {
   try {
     const [name, ...parameters] = JSON.parse(head) as [string, ...unknown[]];
-    const result = Reflect.apply(memberOf(receiver, name) as () => unknown, receiver.object, [...parameters, body]) as Bytes | undefined;
-    reply.finish(outgoing(Kind.Return, 0, "", result));
+    const result = Reflect.apply(memberOf(receiver, name) as () => unknown, receiver.object, [...parameters, body]) as Payload | Parcel;
+    reply.sendBody(Kind.Return, result, true);
   } catch (error) {
     if (!reply.context.ended) reply.finish(toFailure(error));
   }

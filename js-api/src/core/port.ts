@@ -4,13 +4,14 @@ import { Context, currentContext, type Waiter } from "./context.ts";
 import { currentFrame, type Frame } from "./frame.ts";
 import { conceal } from "./guard.ts";
 import { declareOps } from "./ops.ts";
+import type { Parcel } from "./parcel.ts";
 import type { Kind, Payload } from "./protocol.ts";
 
 const ops = declareOps<{
   op_port_pair(context: number): number;
   op_port_listen(handle: number): void;
   op_port_attach(handle: number): void;
-  op_port_send(handle: number, last: boolean, kind: Kind, code: number, head: string, body: Payload): void;
+  op_port_send(handle: number, last: boolean, kind: Kind, code: number, head: string, body: Payload | Parcel): void;
   op_port_close(handle: number): void;
 }>();
 
@@ -79,6 +80,12 @@ export class Port implements Waiter {
 
   send(message: Outgoing): void {
     this.#transmit(message, false);
+  }
+
+  /** Sends a body and nothing else. */
+  sendBody(kind: Kind, body: Payload | Parcel, last: boolean): void {
+    ops.op_port_send(this.#handle, last, kind, 0, "", body);
+    if (last) this.#retire();
   }
 
   /** Sends a final message and closes the port. */

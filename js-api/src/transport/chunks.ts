@@ -1,5 +1,6 @@
 // Bytes that are read once, a piece at a time: what lies beneath a body or a stream that crosses a port.
 import { core } from "ext:core/mod.js";
+import type { Piece } from "../core/parcel.ts";
 import { type AbortSignal, onAbort } from "../web/abort.ts";
 import { type Bytes, concatBytes, copyBytes } from "../web/bytes.ts";
 import { encodeUtf8 } from "../web/encoding.ts";
@@ -11,6 +12,8 @@ export interface Chunks {
   readonly lengthBytes: number | undefined;
   /** The next piece, which is not empty and is the caller's to keep, or undefined at the end. One call at a time. */
   read(): Promise<Bytes | undefined>;
+  /** In place of `read`, for a caller that only sends the piece on. */
+  readToSend?(): Promise<Piece | undefined>;
   /** Gives up the rest, and ends a `read` that is waiting. */
   cancel(reason?: unknown): void;
 }

@@ -1,5 +1,6 @@
 // The sending end of a byte stream. It runs ahead of its reader by at most a window and one piece.
 import { toFailure } from "../core/failure.ts";
+import { giveAway, type Parcel, type Piece } from "../core/parcel.ts";
 import { type Message, outgoing, Port } from "../core/port.ts";
 import { Kind, STREAM_WINDOW_BYTES } from "../core/protocol.ts";
 import type { Bytes } from "../web/bytes.ts";
@@ -21,11 +22,20 @@ export class PortWriter {
     });
   }
 
-  /** Copies `bytes` at once. Returns a promise if the next write has to wait for the reader. */
+  /** Copies bytes at once. Returns a promise if the next write has to wait for the reader. */
   write(bytes: Bytes): Promise<void> | undefined {
-    if (bytes.length === 0 || !this.#port.open) return undefined;
-    this.#port.send(outgoing(Kind.Data, 0, "", bytes));
-    this.#creditBytes -= bytes.length;
+    return this.#send(bytes.length, bytes);
+  }
+
+  /** `write`, for a piece that the caller has no more use for. */
+  give(piece: Piece): Promise<void> | undefined {
+    return this.#send(piece.length, giveAway(piece));
+  }
+
+  #send(lengthBytes: number, bytes: Bytes | Parcel): Promise<void> | undefined {
+    if (lengthBytes === 0 || !this.#port.open) return undefined;
+    this.#port.sendBody(Kind.Data, bytes, false);
+    this.#creditBytes -= lengthBytes;
     return this.#creditBytes > 0 ? undefined : new Promise((resolve) => (this.#wake = resolve));
   }
 
@@ -62,7 +72,7 @@ async function pump(chunks: Chunks, port: Port, observer: PumpObserver | undefin
     chunks.cancel();
   });
   try {
-    for (let part; port.open && (part = await chunks.read()); ) await writer.write(part);
+    for (let part; port.open && (part = await (chunks.readToSend?.() ?? chunks.read())); ) await writer.give(part);
     if (port.open) port.finish(outgoing(Kind.End));
   } catch (error) {
     if (port.open) observer?.failed?.(error);

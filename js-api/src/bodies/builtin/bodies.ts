@@ -4,13 +4,13 @@ import { ops } from "../../crypto/ops.ts";
 import { randomUuid } from "../../crypto/random.ts";
 import { DEFAULT_RETRY, newTask, UNTIL_DELIVERED } from "../../mailbox/task.ts";
 import { currentMailbox } from "../../objects/instance.ts";
-import { type Chunks, type Input, isContent, lengthOf } from "../../transport/chunks.ts";
+import { type Input, isContent, lengthOf } from "../../transport/chunks.ts";
 import type { Bytes } from "../../web/bytes.ts";
 import { now } from "../../web/clock.ts";
 import { encodeUtf8 } from "../../web/encoding.ts";
 import { Cutter } from "./cutter.ts";
 import { type Extent, Extents } from "./extents.ts";
-import { BodyReader } from "./reader.ts";
+import { BodyReader, type Pieces } from "./reader.ts";
 import type { ObjectState, Sql } from "./sql.ts";
 
 const MAX_INLINE_BYTES = 128 * 1024;
@@ -100,7 +100,7 @@ export class Bodies {
     }
     lengthBytes ??= this.#extents.sizeOf(body) - offset;
     if (lengthBytes === 0) return new Uint8Array(0);
-    const open = (at: number, maxBytes: number): Chunks => this.#extents.open(body, at, maxBytes);
+    const open = (at: number, maxBytes: number): Pieces => this.#extents.open(body, at, maxBytes);
     return new BodyReader(open, offset, lengthBytes, this.#use(body));
   }
 

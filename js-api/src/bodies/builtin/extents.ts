@@ -1,9 +1,9 @@
 // Where the bytes of an owner's bodies are: each extent in one of the owner's volumes, or in the server's bucket.
 import { randomUuid } from "../../crypto/random.ts";
-import type { Chunks } from "../../transport/chunks.ts";
 import { BUCKET, hasBucket } from "./bucket.ts";
 import type { Cutter } from "./cutter.ts";
 import { Permits } from "./permits.ts";
+import type { Pieces } from "./reader.ts";
 import type { Sql } from "./sql.ts";
 import { Volumes } from "./volumes.ts";
 
@@ -33,7 +33,7 @@ export interface Place {
   /** Takes back room that was set aside. */
   free(volume: number | null, sizeBytes: number): void;
   put(extent: Extent, number: number, bytes: Uint8Array): Promise<void>;
-  open(extent: Extent, offset: number, lengthBytes: number): Chunks;
+  open(extent: Extent, offset: number, lengthBytes: number): Pieces;
   remove(extents: readonly Extent[]): Promise<void>;
 }
 
@@ -71,7 +71,7 @@ export class Extents {
     return this.#sql.exec<Extent>("SELECT * FROM body_extents WHERE body = ? LIMIT ?", body, limit).toArray();
   }
 
-  open(body: string, offset: number, maxBytes: number): Chunks {
+  open(body: string, offset: number, maxBytes: number): Pieces {
     const select = "SELECT * FROM body_extents WHERE body = ? AND start <= ? ORDER BY start DESC LIMIT 1";
     const extent = this.#sql.exec<Extent>(select, body, offset).one();
     return this.#placeOf(extent).open(extent, offset - extent.start, Math.min(maxBytes, extent.start + extent.size - offset));

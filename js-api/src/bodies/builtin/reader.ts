@@ -1,16 +1,19 @@
 // A range of a body, read one extent after another.
 import { logUncaught } from "../../core/log.ts";
+import { bytesOf, type Piece } from "../../core/parcel.ts";
 import type { Chunks } from "../../transport/chunks.ts";
 import type { Bytes } from "../../web/bytes.ts";
 
+export type Pieces = Pick<Chunks, "lengthBytes" | "cancel"> & { read(): Promise<Piece | undefined> };
+
 /** Gives the bytes from `offset` to the end of its extent, or `maxBytes` of them. */
-type Open = (offset: number, maxBytes: number) => Chunks;
+type Open = (offset: number, maxBytes: number) => Pieces;
 
 export class BodyReader implements Chunks {
   readonly #open: Open;
   readonly #end: number;
   #offset: number;
-  #extent: Chunks | undefined;
+  #extent: Pieces | undefined;
   #extentEnd = 0;
   /** Until the reader has ended. */
   #onEnd: (() => void) | undefined;
@@ -28,6 +31,11 @@ export class BodyReader implements Chunks {
   }
 
   async read(): Promise<Bytes | undefined> {
+    const piece = await this.readToSend();
+    return piece && bytesOf(piece);
+  }
+
+  async readToSend(): Promise<Piece | undefined> {
     if (this.#onEnd === undefined) return undefined;
     try {
       if (this.#extent === undefined || this.#offset === this.#extentEnd) {

@@ -1,7 +1,14 @@
 // The built-in class that holds pieces of bodies, for one owner. It knows nothing of what they belong to.
+import { currentContext } from "../../core/context.ts";
+import { declareOps } from "../../core/ops.ts";
+import type { Parcel } from "../../core/parcel.ts";
 import { DurableObject } from "../../objects/instance.ts";
 import type { Bytes } from "../../web/bytes.ts";
 import type { ObjectState } from "./sql.ts";
+
+const ops = declareOps<{
+  op_sql_read_blob(storage: number, table: string, column: string, rowid: number, offset: number, sizeBytes: number): Parcel;
+}>();
 
 const SCHEMA = `CREATE TABLE IF NOT EXISTS pieces (
   extent TEXT NOT NULL, number INTEGER NOT NULL, bytes BLOB NOT NULL, PRIMARY KEY (extent, number));
@@ -17,10 +24,10 @@ export class BodyVolume extends DurableObject {
     this.#storage.sql.exec("INSERT INTO pieces VALUES (?, ?, ?)", extent, number, bytes);
   }
 
-  get(extent: string, number: number, offset: number, sizeBytes: number): Bytes {
-    const select = "SELECT bytes FROM pieces WHERE extent = ? AND number = ?";
-    const { bytes } = this.#storage.sql.exec<{ bytes: ArrayBuffer }>(select, extent, number).one();
-    return new Uint8Array(bytes, offset, sizeBytes);
+  get(extent: string, number: number, offset: number, sizeBytes: number): Parcel {
+    const select = "SELECT rowid FROM pieces WHERE extent = ? AND number = ?";
+    const { rowid } = this.#storage.sql.exec<{ rowid: number }>(select, extent, number).one();
+    return ops.op_sql_read_blob(currentContext().id, "pieces", "bytes", rowid, offset, sizeBytes);
   }
 
   async remove(extents: readonly string[]): Promise<void> {

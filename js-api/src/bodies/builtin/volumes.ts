@@ -1,11 +1,18 @@
 // An owner's side of its volumes: the objects that hold the pieces of its extents.
 import { callWithBytes } from "../../builtin-classes/byte-calls.ts";
 import { builtinObject } from "../../builtin-classes/object.ts";
-import { builtinRoute } from "../../core/route.ts";
-import type { Chunks } from "../../transport/chunks.ts";
+import { declareOps } from "../../core/ops.ts";
+import type { Parcel, Piece } from "../../core/parcel.ts";
+import { builtinRoute, type Route } from "../../core/route.ts";
 import type { Bytes } from "../../web/bytes.ts";
 import type { Extent, Place } from "./extents.ts";
+import type { Pieces } from "./reader.ts";
 import type { Sql } from "./sql.ts";
+
+const ops = declareOps<{
+  op_popular_find(key: string): Parcel | null;
+  op_popular_offer(key: string, piece: Bytes): void;
+}>();
 
 const CLASS = "BodyVolume";
 /** Small enough for another node to load without a long wait. */
@@ -52,17 +59,16 @@ export class Volumes implements Place {
     return callWithBytes(builtinRoute(CLASS, this.#nameOf(volume)), ["put", id, number], bytes);
   }
 
-  open({ id, volume }: Extent, offset: number, lengthBytes: number): Chunks {
+  open({ id, volume }: Extent, offset: number, lengthBytes: number): Pieces {
     const [route, end] = [builtinRoute(CLASS, this.#nameOf(volume)), offset + lengthBytes];
-    const asked: Promise<Bytes>[] = [];
+    const asked: Promise<Piece>[] = [];
     const readers = this.#readers.add(asked);
     return {
       lengthBytes,
       async read() {
         while (asked.length <= (readers.size > MAX_READERS_AHEAD ? 0 : PIECES_READ_AHEAD) && offset < end) {
-          const within = offset % PIECE_BYTES;
-          const sizeBytes = Math.min(PIECE_BYTES - within, end - offset);
-          asked.push(callWithBytes<Bytes>(route, ["get", id, (offset - within) / PIECE_BYTES, within, sizeBytes]));
+          const sizeBytes = Math.min(PIECE_BYTES - (offset % PIECE_BYTES), end - offset);
+          asked.push(readPiece(route, id, offset, sizeBytes));
           asked.at(-1)!.catch(() => {});
           offset += sizeBytes;
         }
@@ -84,4 +90,14 @@ export class Volumes implements Place {
   #nameOf(volume: number | null): string {
     return `${this.#ownerId}/${volume}`;
   }
+}
+
+/** The range lies within one piece. */
+async function readPiece(volume: Route, extent: string, offset: number, length: number): Promise<Piece> {
+  const key = `${extent}/${offset}/${length}`;
+  const parcel = ops.op_popular_find(key);
+  if (parcel !== null) return { parcel, length };
+  const bytes = await callWithBytes<Bytes>(volume, ["get", extent, Math.floor(offset / PIECE_BYTES), offset % PIECE_BYTES, length]);
+  ops.op_popular_offer(key, bytes);
+  return bytes;
 }

@@ -80,10 +80,10 @@ impl PageSink for BaseFile {
         Ok(())
     }
 
-    fn write_page(&mut self, page: u32, content: &[u8; PAGE_BYTES]) -> io::Result<()> {
-        let offset = u64::from(page) * PAGE_BYTES as u64;
-        self.file.write_all_at(content, offset)?;
-        self.length = self.length.max(offset + PAGE_BYTES as u64);
+    fn write_pages(&mut self, first_page: u32, pages: &[[u8; PAGE_BYTES]]) -> io::Result<()> {
+        let (offset, bytes) = (u64::from(first_page) * PAGE_BYTES as u64, pages.as_flattened());
+        self.file.write_all_at(bytes, offset)?;
+        self.length = self.length.max(offset + bytes.len() as u64);
         Ok(())
     }
 }

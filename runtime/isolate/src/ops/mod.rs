@@ -10,6 +10,8 @@ mod lazy_scripts;
 mod lifecycle;
 mod log;
 mod modules;
+mod parcels;
+mod popular;
 mod ports;
 mod serialization;
 mod storage;
@@ -25,6 +27,7 @@ use deno_core::{Extension, OpState};
 pub use ids::IdFactories;
 #[cfg(not(snapshot))]
 pub use lazy_scripts::LazyScripts;
+pub use parcels::Parcel;
 use solid_engine::shard::Shard;
 
 /// Not part of the snapshot, so that the build script does not have to compile them.
@@ -40,6 +43,8 @@ pub fn extension() -> Extension {
         lifecycle::OPS,
         log::OPS,
         modules::OPS,
+        parcels::OPS,
+        popular::OPS,
         ports::OPS,
         serialization::OPS,
         storage::OPS,

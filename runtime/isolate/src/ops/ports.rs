@@ -26,7 +26,7 @@ pub const OPS: &[OpDecl] = &[
     op_declarations(),
 ];
 
-fn message(scope: &v8::PinScope, kind: u32, code: u32, head: String, body: v8::Local<v8::Value>) -> Message {
+fn message(scope: &mut v8::PinScope, kind: u32, code: u32, head: String, body: v8::Local<v8::Value>) -> Message {
     let kind = Kind::from_number(kind).unwrap_or(Kind::Closed);
     Message { code, head, body: payload::from_js(scope, body), ..Message::new(kind) }
 }

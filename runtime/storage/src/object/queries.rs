@@ -1,5 +1,6 @@
 //! `storage.sql`: the statements of Workers code, run inside the turn's transaction.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use rusqlite::config::DbConfig;
@@ -77,6 +78,17 @@ impl Session {
             done.rows_written += u64::from(counts.written);
         }
         Ok(done)
+    }
+
+    /// Part of one blob, copied once. A query copies all of it, and twice.
+    pub fn read_blob(&self, table: &str, column: &str, rowid: i64, range: Range<usize>) -> Result<Vec<u8>> {
+        let blob = self.database.connection().blob_open("main", table, column, rowid, true)?;
+        let length = range.len().min(blob.len());
+        let mut bytes = Vec::with_capacity(length);
+        blob.raw_read_at_exact(&mut bytes.spare_capacity_mut()[..length], range.start)?;
+        // SAFETY: the read has filled this many.
+        unsafe { bytes.set_len(length) };
+        Ok(bytes)
     }
 
     /// The size of the pages in use.

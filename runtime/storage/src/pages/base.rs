@@ -9,7 +9,8 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
-use super::{Page, page_offset};
+use super::Page;
+use super::runs::ReadAhead;
 
 const MAX_OPEN_FILES: usize = 128;
 
@@ -30,26 +31,32 @@ pub struct Base {
 pub(super) struct BaseReader {
     path: PathBuf,
     descriptor: Arc<Descriptor>,
+    ahead: ReadAhead,
 }
 
 impl BaseReader {
     pub fn new(path: PathBuf) -> Self {
-        Self { path, descriptor: Arc::default() }
+        Self { path, descriptor: Arc::default(), ahead: ReadAhead::default() }
+    }
+
+    /// For when pages that a checkpoint wrote are to be read from here.
+    pub fn forget_what_was_read(&mut self) {
+        self.ahead = ReadAhead::default();
     }
 
     /// A missing or short file is an error, never zeros: it would otherwise pass for an empty database.
-    pub fn read(&self, page: u32, buffer: &mut Page) -> io::Result<()> {
-        self.open_and_read(page, buffer).map_err(|error| {
+    pub fn read(&self, page: u32, file_pages: u32, buffer: &mut Page) -> io::Result<()> {
+        self.ahead.read(page, file_pages, buffer, |bytes, offset| self.open_and_read(bytes, offset)).map_err(|error| {
             io::Error::new(error.kind(), format!("cannot read page {} of {}: {error}", page + 1, self.path.display()))
         })
     }
 
-    fn open_and_read(&self, page: u32, buffer: &mut Page) -> io::Result<()> {
+    fn open_and_read(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
         if let Some(file) = &*self.descriptor.lock() {
-            return file.read_exact_at(buffer, page_offset(page));
+            return file.read_exact_at(buffer, offset);
         }
         let file = File::open(&self.path)?;
-        file.read_exact_at(buffer, page_offset(page))?;
+        file.read_exact_at(buffer, offset)?;
         *self.descriptor.lock() = Some(file);
 
         let mut open = OPEN_FILES.lock();

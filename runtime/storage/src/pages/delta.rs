@@ -13,7 +13,7 @@ use super::{PAGE_BYTES, Page};
 const WORD_BYTES: usize = 8;
 /// Most of a page is unchanged, and is skipped in strides of this.
 const STRIDE_BYTES: usize = 256;
-const READ_BUFFER_BYTES: u64 = 64 << 10;
+const READ_BUFFER_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DeltaHeader {
@@ -51,13 +51,12 @@ impl Delta {
     pub fn write_body(&self, out: &mut impl Write) -> io::Result<()> {
         match &self.body {
             Scratch::Memory { bytes, .. } => out.write_all(bytes),
-            Scratch::File { .. } => io::copy(&mut self.body_reader(), out).map(drop),
+            Scratch::File { .. } => io::copy(&mut self.file_reader(), out).map(drop),
         }
     }
 
-    fn body_reader(&self) -> impl BufRead {
-        let capacity = self.header.body_bytes.min(READ_BUFFER_BYTES) as usize;
-        BufReader::with_capacity(capacity, ScratchReader { scratch: &self.body, offset: 0 })
+    fn file_reader(&self) -> impl BufRead {
+        BufReader::with_capacity(READ_BUFFER_BYTES, ScratchReader { scratch: &self.body, offset: 0 })
     }
 
     /// What this delta keeps from being freed until it is checkpointed: itself, and the pages it was first to change.
@@ -74,8 +73,18 @@ impl Delta {
     }
 
     /// Calls `apply(page, offset, bytes)` for each range.
-    pub(super) fn for_each_range(&self, mut apply: impl FnMut(u32, usize, &[u8]) -> io::Result<()>) -> io::Result<()> {
-        let mut body = self.body_reader();
+    pub(super) fn for_each_range(&self, apply: impl FnMut(u32, usize, &[u8]) -> io::Result<()>) -> io::Result<()> {
+        match &self.body {
+            Scratch::Memory { bytes, .. } => self.read_ranges(bytes.as_slice(), apply),
+            Scratch::File { .. } => self.read_ranges(self.file_reader(), apply),
+        }
+    }
+
+    fn read_ranges(
+        &self,
+        mut body: impl BufRead,
+        mut apply: impl FnMut(u32, usize, &[u8]) -> io::Result<()>,
+    ) -> io::Result<()> {
         let mut bytes = Vec::new();
         while !body.fill_buf()?.is_empty() {
             let mut head = [0; 8];

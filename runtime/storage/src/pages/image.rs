@@ -47,7 +47,7 @@ pub trait PageSink {
     fn pages(&self) -> u32;
     /// Cuts the file, or extends it with zeros.
     fn set_pages(&mut self, pages: u32) -> io::Result<()>;
-    fn write_page(&mut self, page: u32, content: &Page) -> io::Result<()>;
+    fn write_pages(&mut self, first_page: u32, pages: &[Page]) -> io::Result<()>;
 }
 
 /// Reaches an image, and the database opened on it, from any thread. It does nothing once they are dropped.

@@ -8,6 +8,7 @@ mod database;
 mod delta;
 mod image;
 mod overlay;
+mod runs;
 mod scratch;
 mod slots;
 #[cfg(test)]

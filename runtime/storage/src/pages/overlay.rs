@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 use super::base::{Base, BaseReader};
 use super::delta::{Delta, DeltaHeader, write_ranges};
 use super::image::PageSink;
+use super::runs::Run;
 use super::scratch::Scratch;
 use super::slots::{Slot, Slots};
 use super::{PAGE_BYTES, Page};
@@ -129,10 +130,12 @@ impl Overlay {
         file.set_pages(self.base_pages)?;
         let mut changed: Vec<_> = self.journalled.iter().collect();
         changed.sort_unstable_by_key(|(page, _)| **page);
-        let mut buffer = ZEROS;
+        let (mut buffer, mut run) = (ZEROS, Run::default());
+        let mut write = |first_page, pages: &[Page]| file.write_pages(first_page, pages);
         for (page, held) in changed {
-            file.write_page(*page, self.slots.view(&held.slot, &mut buffer)?)?;
+            run.push(*page, self.slots.view(&held.slot, &mut buffer)?, &mut write)?;
         }
+        run.flush(write)?;
         file.set_pages(self.journalled_pages)
     }
 
@@ -143,14 +146,19 @@ impl Overlay {
         self.base_pages = self.truncations.iter().fold(pages, |pages, (_, kept)| pages.min(*kept));
         self.release(|_, held| held.seq <= seq);
         self.journalled.shrink_to_fit();
+        self.base.forget_what_was_read();
     }
 
     /// The page as SQLite last wrote it.
-    pub fn view<'a>(&'a self, page: u32, buffer: &'a mut Page) -> io::Result<&'a Page> {
-        match self.dirty.get(&page) {
-            Some(slot) => self.slots.view(slot, buffer),
-            None if page >= self.kept_pages => Ok(&ZEROS),
-            None => self.view_journalled(page, buffer),
+    pub fn read(&self, page: u32, buffer: &mut Page) -> io::Result<()> {
+        let held = self.dirty.get(&page);
+        match held.or_else(|| self.journalled.get(&page).filter(|_| page < self.kept_pages).map(|held| &held.slot)) {
+            Some(slot) => self.slots.read(slot, buffer),
+            None if page < self.kept_pages.min(self.base_pages) => self.base.read(page, self.base_pages, buffer),
+            None => {
+                *buffer = ZEROS;
+                Ok(())
+            }
         }
     }
 
@@ -207,7 +215,7 @@ impl Overlay {
         match self.journalled.get(&page) {
             Some(held) => self.slots.view(&held.slot, buffer),
             None if page >= self.base_pages => Ok(&ZEROS),
-            None => self.base.read(page, buffer).map(|()| &*buffer),
+            None => self.base.read(page, self.base_pages, buffer).map(|()| &*buffer),
         }
     }
 

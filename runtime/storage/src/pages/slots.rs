@@ -1,14 +1,18 @@
 //! Where one object's changed pages are kept: in memory up to a bound, and past it in a scratch file.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::runs::{ReadAhead, Run};
 use super::{Page, page_offset};
 
 const MAX_MEMORY_PAGES: u32 = 1024;
+const SPILL_IS_OPEN: &str = "the file is open while a slot is in it";
 
 /// One page. Hand it back with [`Slots::free`].
 pub(super) enum Slot {
@@ -19,13 +23,48 @@ pub(super) enum Slot {
 struct Spill {
     file: File,
     pages: u32,
-    free: Vec<u32>,
+    /// The lowest first, so that pages which are stored together lie together.
+    free: BinaryHeap<Reverse<u32>>,
+    /// The latest pages, which the file does not have yet.
+    unwritten: Run,
+    file_pages: u32,
+    ahead: ReadAhead,
+}
+
+impl Spill {
+    fn new(folder: &Path) -> io::Result<Self> {
+        let (file, free) = (tempfile::tempfile_in(folder)?, BinaryHeap::new());
+        Ok(Self { file, pages: 0, free, unwritten: Run::default(), file_pages: 0, ahead: ReadAhead::default() })
+    }
+
+    fn store(&mut self, page: &Page) -> io::Result<u32> {
+        let index = self.free.pop().map_or(self.pages, |Reverse(index)| index);
+        self.pages = self.pages.max(index + 1);
+        self.unwritten.push(index, page, |first, pages| {
+            (self.file_pages, self.ahead) = (self.file_pages.max(first + pages.len() as u32), ReadAhead::default());
+            self.file.write_all_at(pages.as_flattened(), page_offset(first))
+        })?;
+        Ok(index)
+    }
+
+    fn write(&mut self, index: u32, offset: usize, data: &[u8]) -> io::Result<()> {
+        if let Some(page) = self.unwritten.get_mut(index) {
+            page[offset..][..data.len()].copy_from_slice(data);
+            return Ok(());
+        }
+        self.ahead = ReadAhead::default();
+        self.file.write_all_at(data, page_offset(index) + offset as u64)
+    }
+
+    fn read(&self, index: u32, buffer: &mut Page) -> io::Result<()> {
+        self.ahead.read(index, self.file_pages, buffer, |bytes, offset| self.file.read_exact_at(bytes, offset))
+    }
 }
 
 pub(super) struct Slots {
     pub scratch_folder: Arc<Path>,
     memory_pages: u32,
-    spill: Option<Spill>,
+    spill: Option<Box<Spill>>,
 }
 
 impl Slots {
@@ -40,27 +79,40 @@ impl Slots {
         }
         let spill = match &mut self.spill {
             Some(spill) => spill,
-            none => none.insert(Spill { file: tempfile::tempfile_in(&self.scratch_folder)?, pages: 0, free: vec![] }),
+            none => none.insert(Box::new(Spill::new(&self.scratch_folder)?)),
         };
-        let index = spill.free.pop().unwrap_or(spill.pages);
-        spill.pages = spill.pages.max(index + 1);
-        spill.file.write_all_at(page, page_offset(index))?;
-        Ok(Slot::Spilled(index))
+        spill.store(page).map(Slot::Spilled)
     }
 
-    pub fn write(&self, slot: &mut Slot, offset: usize, data: &[u8]) -> io::Result<()> {
+    pub fn write(&mut self, slot: &mut Slot, offset: usize, data: &[u8]) -> io::Result<()> {
         match slot {
             Slot::Memory(page) => page[offset..][..data.len()].copy_from_slice(data),
-            Slot::Spilled(index) => self.file().write_all_at(data, page_offset(*index) + offset as u64)?,
+            Slot::Spilled(index) => self.spill.as_mut().expect(SPILL_IS_OPEN).write(*index, offset, data)?,
         }
         Ok(())
     }
 
     /// The slot's bytes, read into `buffer` only if they are not in memory.
-    pub fn view<'a>(&self, slot: &'a Slot, buffer: &'a mut Page) -> io::Result<&'a Page> {
-        match slot {
-            Slot::Memory(page) => Ok(page),
-            Slot::Spilled(index) => self.file().read_exact_at(buffer, page_offset(*index)).map(|()| &*buffer),
+    pub fn view<'a>(&'a self, slot: &'a Slot, buffer: &'a mut Page) -> io::Result<&'a Page> {
+        Ok(self.find(slot, buffer)?.unwrap_or(buffer))
+    }
+
+    pub fn read(&self, slot: &Slot, buffer: &mut Page) -> io::Result<()> {
+        if let Some(page) = self.find(slot, buffer)? {
+            *buffer = *page;
+        }
+        Ok(())
+    }
+
+    /// `None` if the bytes had to be read into `buffer`.
+    fn find<'a>(&'a self, slot: &'a Slot, buffer: &mut Page) -> io::Result<Option<&'a Page>> {
+        let (spill, index) = match slot {
+            Slot::Memory(page) => return Ok(Some(page)),
+            Slot::Spilled(index) => (self.spill.as_ref().expect(SPILL_IS_OPEN), *index),
+        };
+        match spill.unwritten.get(index) {
+            None => spill.read(index, buffer).map(|()| None),
+            found => Ok(found),
         }
     }
 
@@ -69,14 +121,10 @@ impl Slots {
             Slot::Memory(_) => self.memory_pages -= 1,
             Slot::Spilled(index) => {
                 self.spill.take_if(|spill| {
-                    spill.free.push(*index);
+                    spill.free.push(Reverse(*index));
                     spill.free.len() == spill.pages as usize
                 });
             }
         }
-    }
-
-    fn file(&self) -> &File {
-        &self.spill.as_ref().expect("the file is open while a slot is in it").file
     }
 }

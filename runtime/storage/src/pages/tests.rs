@@ -1,3 +1,6 @@
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use rusqlite::ErrorCode;
@@ -101,4 +104,75 @@ fn a_failed_spill_ends_the_deltas() {
     let database = Database::open(Image::new(Base::default(), Vec::new(), nowhere)).unwrap();
     assert!(database.connection().execute_batch("CREATE TABLE t AS SELECT zeroblob(9000000)").is_err());
     assert!(database.take_delta().is_err());
+}
+
+impl PageSink for File {
+    fn pages(&self) -> u32 {
+        (self.metadata().unwrap().len() / PAGE_BYTES as u64) as u32
+    }
+
+    fn set_pages(&mut self, pages: u32) -> io::Result<()> {
+        self.set_len(page_offset(pages))
+    }
+
+    fn write_pages(&mut self, first_page: u32, pages: &[Page]) -> io::Result<()> {
+        self.write_all_at(pages.as_flattened(), page_offset(first_page))
+    }
+}
+
+#[test]
+fn large_values_read_back_through_spills_and_checkpoints() {
+    for seed in 0..4 {
+        let (mut random, folder) = (fastrand::Rng::with_seed(seed), tempfile::tempdir().unwrap());
+        let mut base = Base { path: folder.path().join("base"), seq: 0, pages: 0 };
+        let mut file = File::create(&base.path).unwrap();
+        let image = Image::new(base.clone(), Vec::new(), folder.path().into());
+        let handle = image.handle();
+        let mut object = Journalled { database: Database::open(image).unwrap(), deltas: Vec::new() };
+        // With no cache of its own, SQLite asks for every page.
+        object.run("PRAGMA cache_size = 1; CREATE TABLE t(b)");
+        let mut values = vec![Vec::new(); 6];
+        for _ in 0..40 {
+            let row = random.usize(..values.len());
+            let block: Vec<u8> = std::iter::repeat_with(|| random.u8(..)).take(4099).collect();
+            let most_blocks = if random.bool() { 20 } else { 700 };
+            values[row] = block.repeat(random.usize(1..most_blocks));
+            let replace = "REPLACE INTO t(rowid, b) VALUES (?, ?)";
+            object.database.connection().execute(replace, (row as i64, &values[row])).unwrap();
+            object.run("");
+            let check = |database: &Database, row: usize| {
+                let select = "SELECT coalesce((SELECT b FROM t WHERE rowid = ?), x'')";
+                let read: Vec<u8> = database.connection().query_row(select, [row as i64], |row| row.get(0)).unwrap();
+                assert!(read == values[row], "seed {seed}, row {row}");
+            };
+            check(&object.database, random.usize(..values.len()));
+            if random.u8(..8) == 0 {
+                let last = object.deltas.last().unwrap().header();
+                let tail = std::mem::take(&mut object.deltas);
+                Image::new(base.clone(), tail, folder.path().into()).fold_into(&mut file).unwrap();
+                check(&object.database, row);
+                (base.seq, base.pages) = (last.seq, last.pages);
+                handle.checkpointed(last.seq, last.pages);
+                (0..values.len()).rev().for_each(|row| check(&object.database, row));
+            }
+        }
+    }
+}
+
+#[test]
+fn what_was_read_ahead_does_not_outlast_a_checkpoint() {
+    let folder = tempfile::tempdir().unwrap();
+    let base = Base { path: folder.path().join("base"), seq: 1, pages: 64 };
+    std::fs::write(&base.path, [[1; PAGE_BYTES]; 64].as_flattened()).unwrap();
+    let image = Image::new(base.clone(), Vec::new(), folder.path().into());
+    let mut overlay = image.overlay.lock();
+    let mut page = [0; PAGE_BYTES];
+    overlay.write(40, &[2; PAGE_BYTES]).unwrap();
+    let delta = Arc::new(overlay.cut_delta().unwrap().unwrap());
+    (0..40).for_each(|number| overlay.read(number, &mut page).unwrap());
+    let mut file = File::options().write(true).open(&base.path).unwrap();
+    Image::new(base, vec![delta], folder.path().into()).fold_into(&mut file).unwrap();
+    overlay.advance_base(2, 64);
+    overlay.read(40, &mut page).unwrap();
+    assert_eq!(page, [2; PAGE_BYTES]);
 }

@@ -165,12 +165,16 @@ impl PageSink for Faulty<(PathBuf, Box<dyn PageSink>)> {
         self.real.1.set_pages(pages)
     }
 
-    fn write_page(&mut self, page: u32, content: &[u8; PAGE_BYTES]) -> io::Result<()> {
-        self.machine.step()?;
-        let offsets = (page as usize * PAGE_BYTES..).step_by(SECTOR_BYTES);
-        let sectors = content.chunks(SECTOR_BYTES).zip(offsets).map(|(data, at)| Change::Sector(at, data.into()));
-        self.machine.note(&self.real.0, sectors);
-        self.real.1.write_page(page, content)
+    /// A run can stop after any of its pages.
+    fn write_pages(&mut self, first_page: u32, pages: &[[u8; PAGE_BYTES]]) -> io::Result<()> {
+        for (content, page) in pages.iter().zip(first_page..) {
+            self.machine.step()?;
+            let offsets = (page as usize * PAGE_BYTES..).step_by(SECTOR_BYTES);
+            let sectors = content.chunks(SECTOR_BYTES).zip(offsets).map(|(data, at)| Change::Sector(at, data.into()));
+            self.machine.note(&self.real.0, sectors);
+            self.real.1.write_pages(page, std::slice::from_ref(content))?;
+        }
+        Ok(())
     }
 }
 

@@ -33,6 +33,7 @@ pub const OPS: &[OpDecl] = &[
     sql::op_sql_read(),
     sql::op_sql_close(),
     sql::op_sql_ingest(),
+    sql::op_sql_read_blob(),
     sql::op_sql_size(),
     sql::op_sql_set_max_pages(),
     sql::op_sql_compile_row_builder(),

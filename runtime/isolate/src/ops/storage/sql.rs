@@ -7,6 +7,7 @@ use solid_storage::{Progress, RowSink, Value};
 
 use super::values::{append, array_buffer, elements, string, to_bytes};
 use super::with_session;
+use crate::ops::Parcel;
 
 /// A long result comes in batches, between which V8 can collect garbage or enforce a limit.
 const MAX_BATCH_BYTES: usize = 256 * 1024;
@@ -129,6 +130,22 @@ pub fn op_sql_ingest<'s>(
     let [read, written, statements] =
         [done.rows_read, done.rows_written, done.statements].map(|count| v8::Number::new(scope, count as f64).into());
     Ok(v8::Array::new_with_elements(scope, &[string(scope, &text[done.bytes..]), read, written, statements]))
+}
+
+#[op2]
+#[cppgc]
+pub fn op_sql_read_blob(
+    state: &OpState,
+    context: u32,
+    #[string] table: &str,
+    #[string] column: &str,
+    #[number] rowid: i64,
+    offset: u32,
+    size_bytes: u32,
+) -> Result<Parcel, JsErrorBox> {
+    let range = offset as usize..offset as usize + size_bytes as usize;
+    let bytes = with_session(state, context, |session| session.read_blob(table, column, rowid, range))?;
+    Ok(Parcel(bytes::Bytes::from(bytes).into()))
 }
 
 #[op2(fast)]

@@ -10,7 +10,7 @@ use rusqlite::ffi;
 use super::Shared;
 use crate::pages::overlay::Overlay;
 use crate::pages::scratch::Scratch;
-use crate::pages::{PAGE_BYTES, page_offset};
+use crate::pages::{PAGE_BYTES, Page, page_offset};
 
 /// SQLite is handed a pointer to `raw`, which is also a pointer to the whole.
 #[repr(C)]
@@ -79,8 +79,13 @@ fn read_database(overlay: &Overlay, buffer: &mut [u8], offset: u64) -> io::Resul
     if page >= overlay.pages() {
         return Ok(0);
     }
-    let mut spare = [0; PAGE_BYTES];
-    let content = overlay.view(page, &mut spare)?;
+    if within == 0
+        && let Ok(whole) = <&mut Page>::try_from(&mut *buffer)
+    {
+        return overlay.read(page, whole).map(|()| PAGE_BYTES);
+    }
+    let mut content = [0; PAGE_BYTES];
+    overlay.read(page, &mut content)?;
     buffer.copy_from_slice(content.get(within..within + buffer.len()).ok_or_else(wrong_page_size)?);
     Ok(buffer.len())
 }
@@ -173,7 +178,11 @@ unsafe extern "C" fn file_control(_: *mut ffi::sqlite3_file, _operation: c_int, 
     ffi::SQLITE_NOTFOUND
 }
 
-/// With these SQLite journals no neighbouring pages, and keeps one short journal header.
+/// With these SQLite journals no neighbouring pages, keeps one short journal header, and reads a large value straight
+/// into its buffer.
 unsafe extern "C" fn device_characteristics(_: *mut ffi::sqlite3_file) -> c_int {
-    ffi::SQLITE_IOCAP_POWERSAFE_OVERWRITE | ffi::SQLITE_IOCAP_SAFE_APPEND | ffi::SQLITE_IOCAP_SEQUENTIAL
+    ffi::SQLITE_IOCAP_POWERSAFE_OVERWRITE
+        | ffi::SQLITE_IOCAP_SAFE_APPEND
+        | ffi::SQLITE_IOCAP_SEQUENTIAL
+        | ffi::SQLITE_IOCAP_SUBPAGE_READ
 }
