@@ -71,3 +71,35 @@ test("mistakes in these bindings' configuration are all named", async (t) => {
   assert.deepEqual(expected.filter((text) => !output.includes(text)), [], output);
   assert.equal(code, 1);
 });
+
+test("cells are the same in a large result, which is packed, as in a small one", async (t) => {
+  const project = new Project(t, {
+    ...d1Files(),
+    "src/index.ts": `export default {
+      async fetch(request, { DB }) {
+        const results = await DB.batch((await request.json()).map((sql) => DB.prepare(sql)));
+        const describe = (cell) => [typeof cell, Object.is(cell, -0) ? "-0" : String(cell)];
+        return Response.json(results.map(({ results }) => results.map((row) => Object.values(row).map(describe))));
+      },
+    };`,
+  });
+  const server = await project.dev();
+  const numbers = ["NULL", "0", "-0.0", "0.1", "3.0", "2147483648", "-2147483649", "9007199254740993", "-9223372036854775808", "1e300", "9e999"];
+  const texts = ["''", "'['", "'é🌍\"\\'", "char(0, 10, 65279)", "char(65279)", "CAST(x'61ff62eda080f09f' AS TEXT)", "printf('%.100c', 'x')"];
+  const select = (cells, count) => `WITH n(i) AS (VALUES (1) UNION ALL SELECT i FROM n LIMIT ${count}) SELECT ${cells} FROM n`;
+  const [plain, withBlob] = [[...numbers, ...texts], [...texts, "x'00ff'"]];
+  const queries = [[plain, 1], [withBlob, 1], [numbers, 1], [plain, 300], [withBlob, 300], [plain, 0], [numbers, 500], [plain, 1]];
+  const results = await batch(server, ...queries.map(([cells, count]) => select(cells, count)));
+  for (const [index, [cells, count]] of queries.entries()) {
+    const [alone] = results[queries.findIndex(([other]) => other === cells)];
+    assert.equal(alone.length, cells.length);
+    assert.deepEqual(results[index], Array(count).fill(alone), `query ${index}`);
+  }
+});
+
+test("results past the limit are refused, also when they add up over a batch", async (t) => {
+  const server = await new Project(t, d1Files()).dev();
+  const megabytes = (count) => `WITH n(i) AS (VALUES (1) UNION ALL SELECT i FROM n LIMIT ${count}) SELECT hex(zeroblob(500000)) FROM n`;
+  assert.match((await batch(server, megabytes(10), megabytes(250))).error, /The result is too large/);
+  assert.deepEqual(await rowsOf(server, "SELECT 1"), [[1]]);
+});

@@ -4,9 +4,9 @@ import { type Message, outgoing } from "../core/port.ts";
 import { Kind } from "../core/protocol.ts";
 import { memberOf, type Receiver } from "../rpc/lookup.ts";
 
-/** A result that is JSON already. */
+/** A result that is JSON already, or bytes that its caller knows how to read. */
 export class JsonText {
-  constructor(readonly text: string) {}
+  constructor(readonly text: string | Uint8Array) {}
 }
 
 /** `head` names the method, and `body` lists its arguments. An error is for the caller to show, so it is not logged. */

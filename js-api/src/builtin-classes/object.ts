@@ -30,11 +30,11 @@ export function builtinObject(className: BuiltinClass, name: string): BuiltinObj
 const { parse, stringify } = JSON;
 
 /** Cheaper than `call`, has no limit on size, and logs no error. It throws at once at global scope. */
-export function callWithJson<Result>(className: BuiltinClass, name: string, method: string, parameters: unknown[]): Promise<Result> {
+export function callWithJson<Result>(className: BuiltinClass, name: string, method: string, parameters: unknown[], read: (body: never) => Result = parse): Promise<Result> {
   const { promise, resolve, reject } = Promise.withResolvers<Result>();
   builtinRoute(className, name).call(outgoing(Kind.Call, Operation.ApplyJson, method, stringify(parameters)), (reply) => {
     try {
-      if (reply.kind === Kind.Return) resolve(parse(reply.body as string) as Result);
+      if (reply.kind === Kind.Return) resolve(read(reply.body as never));
       else reject(fromFailure(reply));
     } catch (error) {
       reject(error);

@@ -1,7 +1,7 @@
 // `env.DB`. As in workerd these are plain JavaScript classes, which convert little.
 import { callWithJson } from "../builtin-classes/object.ts";
 import { flags } from "../core/flags.ts";
-import { arraysOf, columnsOf, metaOf, type Result, resultOf, rowAt } from "./results.ts";
+import { arraysOf, columnsOf, metaOf, readAnswer, type Result, resultOf, rowAt } from "./results.ts";
 import type { Answer, Cell, Outcome, Query } from "./wire.ts";
 
 /** Runs the queries in one transaction. Only private fields hold it. */
@@ -169,7 +169,7 @@ Object.defineProperty(D1Database.prototype, Symbol.toStringTag, { value: "Wrappe
 
 export function d1Database(id: string): object {
   return new D1Database(async (queries, wantsBookmark) => {
-    const reply = callWithJson<Answer>("D1DatabaseObject", id, "query", [queries, wantsBookmark]);
+    const reply = callWithJson<Answer>("D1DatabaseObject", id, "query", [queries, wantsBookmark, true], readAnswer);
     try {
       return await reply;
     } catch (error) {

@@ -3,6 +3,8 @@ import { JsonText } from "../builtin-classes/json-calls.ts";
 import { wakeAfter, type Wakeup } from "../core/wakeups.ts";
 import { DurableObject } from "../objects/instance.ts";
 import { nextTurn } from "../storage/transaction.ts";
+import { type Bytes, concatBytes } from "../web/bytes.ts";
+import { encodeUtf8 } from "../web/encoding.ts";
 import { Connection } from "./builtin/connection.ts";
 import type { Query } from "./wire.ts";
 
@@ -38,23 +40,29 @@ export class D1DatabaseObject extends DurableObject {
   #script: OpenScript | undefined;
 
   /** Runs them in one transaction, and returns an `Answer`. */
-  query(queries: readonly Query[], wantsBookmark: boolean): JsonText | Promise<JsonText> {
-    if (this.#script !== undefined) return this.#afterScripts(() => this.query(queries, wantsBookmark));
+  query(queries: readonly Query[], wantsBookmark: boolean, readsPacked = false): JsonText | Promise<JsonText> {
+    if (this.#script !== undefined) return this.#afterScripts(() => this.query(queries, wantsBookmark, readsPacked));
     const given = queries.filter(hasStatement);
     if (given.length === 0) throw new Error("No SQL statements detected.");
     const connection = this.#connection;
-    let outcomes = "";
+    const [parts, packed]: [Bytes[], ArrayBuffer[] | undefined] = [[], readsPacked ? [] : undefined];
+    let [outcomes, packedBytes] = ["", 0];
     connection.begin(false);
     try {
       for (const { sql, params } of given) {
-        outcomes += (outcomes && ",") + connection.run(sql, params ?? NO_PARAMETERS, outcomes.length);
+        outcomes += (outcomes && ",") + connection.run(sql, params ?? NO_PARAMETERS, outcomes.length + packedBytes, packed);
+        const cells = packed?.pop();
+        if (cells === undefined) continue;
+        parts.push(new Uint8Array(cells));
+        packedBytes += cells.byteLength;
       }
       connection.commit();
     } catch (error) {
       connection.rollBack();
       throw error;
     }
-    return new JsonText(`[[${outcomes}],${wantsBookmark ? `"${connection.nextBookmark()}"` : null}]`);
+    const json = `[[${outcomes}],${wantsBookmark ? `"${connection.nextBookmark()}"` : null}]`;
+    return new JsonText(parts.length === 0 ? json : concatBytes([...parts, encodeUtf8(json)]));
   }
 
   /** Returns `{outcomes}` of the statements that ran. With an `error` too, the whole script is rolled back. */

@@ -1,6 +1,10 @@
 // A query's outcome, in the shapes that the binding returns.
+import { declareOps } from "../core/ops.ts";
 import { shapeOf } from "../storage/row-shape.ts";
-import type { Cell, Outcome } from "./wire.ts";
+import type { Answer, Cell, Outcome } from "./wire.ts";
+
+const ops = declareOps<{ op_d1_unpack(bytes: Uint8Array): [...Cell[][], json: string] }>();
+const { parse } = JSON;
 
 export type Row = Record<string, unknown>;
 
@@ -8,6 +12,15 @@ export interface Result {
   readonly success: true;
   readonly meta: Readonly<Record<string, unknown>>;
   readonly results: Row[];
+}
+
+export function readAnswer(body: string | Uint8Array): Answer {
+  if (typeof body === "string") return parse(body) as Answer;
+  const unpacked = ops.op_d1_unpack(body);
+  const answer = parse(unpacked.pop() as string) as Answer;
+  let next = 0;
+  for (const outcome of answer[0]) outcome[1] ??= unpacked[next++] as Cell[];
+  return answer;
 }
 
 export function metaOf([, , duration, changes, lastRowId, changed, size, read, written]: Outcome): Result["meta"] {

@@ -1,4 +1,4 @@
-// What passes between a D1 binding and its database, as JSON.
+// What passes between a D1 binding and its database, as JSON. Many cells go packed before it, and are `null` in it.
 export type Cell = number[] | string | number | null;
 
 export interface Query {

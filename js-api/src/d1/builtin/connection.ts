@@ -6,7 +6,7 @@ import type { Cell, Outcome } from "../wire.ts";
 type Binding = Uint8Array | string | number | null;
 
 const ops = declareOps<{
-  op_d1_query(storage: number, sql: string, bindings: Binding[], maxBytes: number, status: Float64Array): string;
+  op_d1_query(storage: number, sql: string, bindings: Binding[], maxBytes: number, packed: ArrayBuffer[] | undefined, status: Float64Array): string;
   op_d1_has_broken_references(storage: number): boolean;
   op_d1_enforce_references(storage: number, isOn: boolean): void;
   op_d1_commit_count(storage: number): number;
@@ -15,7 +15,7 @@ const ops = declareOps<{
   op_storage_end(storage: number, keep: boolean): void;
 }>();
 
-/** For all the results of one call, as JSON. */
+/** For all the results of one call. */
 const MAX_RESULT_BYTES = 256_000_000;
 const BROKEN_REFERENCES = "FOREIGN KEY constraint failed: SQLITE_CONSTRAINT (extended: SQLITE_CONSTRAINT_FOREIGNKEY)";
 const FIRST_BROKEN_REFERENCE = `SELECT "table", parent FROM pragma_foreign_key_check LIMIT 1`;
@@ -67,12 +67,12 @@ export class Connection {
     this.#checksReferencesLast = false;
   }
 
-  /** Returns an `Outcome`. `usedBytes` is the size of the call's earlier ones. */
-  run(sql: string, parameters: readonly Cell[], usedBytes: number): string {
+  /** Returns an `Outcome`. `usedBytes` is the size of the call's earlier ones. Given `packed`, many cells go there. */
+  run(sql: string, parameters: readonly Cell[], usedBytes: number, packed?: ArrayBuffer[]): string {
     const sizeBefore = (this.#sizeBytes ??= ops.op_sql_size(this.#storage));
     const room = Math.max(0, MAX_RESULT_BYTES - usedBytes);
     const startedMs = Date.now();
-    const rows = ops.op_d1_query(this.#storage, sql, parameters.map(toBinding), room, status);
+    const rows = ops.op_d1_query(this.#storage, sql, parameters.map(toBinding), room, packed, status);
     const durationMs = Math.max(0, Date.now() - startedMs);
     const [read, written, changes, lastRowId, hasNewRowId, isWriting] = status;
     if (isWriting) this.#sizeBytes = ops.op_sql_size(this.#storage);

@@ -1,5 +1,6 @@
 //! `ctx.storage`. See js-api/src/storage, which has checked and converted every argument.
 
+mod cells;
 mod d1;
 mod kv;
 mod mailbox;
@@ -14,6 +15,7 @@ use super::shard;
 
 pub const OPS: &[OpDecl] = &[
     d1::op_d1_query(),
+    d1::op_d1_unpack(),
     d1::op_d1_has_broken_references(),
     d1::op_d1_enforce_references(),
     d1::op_d1_commit_count(),
