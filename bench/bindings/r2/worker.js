@@ -1,9 +1,10 @@
+const METADATA = { httpMetadata: { contentType: "image/png", cacheControl: "max-age=60" }, customMetadata: { owner: "a user", album: "an album" } };
 let puts = 0;
 
 const routes = {
   "/": () => "",
   async "/fill"(files) {
-    for (let folder = 0; folder < 20; folder++) await Promise.all(Array.from({ length: 100 }, (_, i) => files.put(`tree/${folder}/${i}`, "x")));
+    for (let folder = 0; folder < 20; folder++) await Promise.all(Array.from({ length: 100 }, (_, i) => files.put(`tree/${folder}/${i}`, "x", METADATA)));
     await files.put("small", new Uint8Array(1000));
     await files.put("large", new Uint8Array(10_000_000).map((_, i) => i * 31));
   },
@@ -11,6 +12,8 @@ const routes = {
   "/small": async (files) => (await files.get("small")).body,
   "/large": async (files) => (await files.get("large")).body,
   "/list": async (files) => `${(await files.list({ prefix: "tree/" })).objects.length}`,
+  "/list-json": async (files) => `${JSON.stringify(await files.list({ prefix: "tree/" })).length}`,
+  "/list-metadata": async (files) => `${(await files.list({ prefix: "tree/", limit: 100, include: ["httpMetadata", "customMetadata"] })).objects.length}`,
   "/folders": async (files) => `${(await files.list({ prefix: "tree/", delimiter: "/" })).delimitedPrefixes.length}`,
 };
 

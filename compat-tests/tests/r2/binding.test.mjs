@@ -47,7 +47,7 @@ test("only dev uses the preview bucket", async (t) => {
   assert.equal((await call(await project.serve(), "head", "a")).size, 1);
 });
 
-test("a customer's key is said to have no effect", async (t) => {
+test("dev says that a customer's key has no effect", async (t) => {
   const server = await newProject(t).dev();
   await call(server, "put", "a", "x", { ssecKey: "ab".repeat(32) });
   await server.waitFor(/ssecKey has no effect/);

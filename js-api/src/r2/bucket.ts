@@ -4,8 +4,8 @@ import { assertInternal, illegalInvocation, INTERNAL, isObject, raise } from "..
 import { Arguments } from "../storage/arguments.ts";
 import { BodySource } from "../transport/body-source.ts";
 import { isReadableStream } from "../web/streams/index.ts";
-import { Client, toValue, VALUE_TYPE, warnOfCustomerKey } from "./client.ts";
-import { defineClass, dictionary, HeadResult, objectOf, refuseToSerialize } from "./objects.ts";
+import { Client, keyForWriting, toValue, VALUE_TYPE } from "./client.ts";
+import { defineClass, dictionary, type HeadResult, objectOf, refuseToSerialize } from "./objects.ts";
 import { description, Dictionary, getOptions, listOptions, putOptions, readCustomerKey, wellFormed } from "./options.ts";
 import { R2MultipartUpload } from "./upload.ts";
 import type { Entry, Found, Page } from "./wire.ts";
@@ -16,7 +16,7 @@ const optionsAt = (given: Arguments, position: number, type: string): Dictionary
 
 async function head(client: Client, given: Arguments): Promise<HeadResult | null> {
   const entry = await client.call<Entry | null>("head", wellFormed(given.string(1)));
-  return entry && new HeadResult(INTERNAL, entry, [0, entry[2]]);
+  return entry && objectOf(entry, [0, entry[2]]);
 }
 
 async function get(client: Client, given: Arguments): Promise<HeadResult | null> {
@@ -37,17 +37,16 @@ async function put(client: Client, given: Arguments): Promise<HeadResult | null>
     if (isReadableStream(value)) value.cancel(new Error("Stream cancelled because the associated put operation encountered an error.")).catch(() => {});
     throw error;
   }
-  const [described, condition, checksum, hasKey] = options;
-  if (hasKey) warnOfCustomerKey();
-  const entry = await client.send<Entry | null>("put", value, key, described, condition, checksum);
-  return entry && new HeadResult(INTERNAL, entry);
+  const [described, condition, checksum, customerKey] = options;
+  const entry = await client.send<Entry | null>("put", value, key, described, condition, checksum, keyForWriting(customerKey));
+  return entry && objectOf(entry);
 }
 
 async function createMultipartUpload(client: Client, given: Arguments): Promise<R2MultipartUpload> {
   const [key, options] = [wellFormed(given.string(1)), optionsAt(given, 2, "MultipartOptions")];
   const described = description(options);
-  if (readCustomerKey(options)()) warnOfCustomerKey();
-  return new R2MultipartUpload(INTERNAL, { client, key, uploadId: await client.call<string>("createMultipartUpload", key, described) });
+  const customerKey = keyForWriting(readCustomerKey(options)());
+  return new R2MultipartUpload(INTERNAL, { client, key, uploadId: await client.call<string>("createMultipartUpload", key, described, customerKey) });
 }
 
 async function remove(client: Client, given: Arguments): Promise<void> {
@@ -58,7 +57,7 @@ async function remove(client: Client, given: Arguments): Promise<void> {
 async function list(client: Client, given: Arguments): Promise<object> {
   const page = await client.call<string>("list", listOptions(optionsAt(given, 1, "ListOptions")));
   const [entries, delimitedPrefixes, cursor] = JSON.parse(page) as Page;
-  const objects = entries.map((entry) => new HeadResult(INTERNAL, entry));
+  const objects = entries.map((entry) => objectOf(entry));
   return dictionary({ objects, truncated: cursor !== null, cursor: cursor ?? undefined, delimitedPrefixes });
 }
 

@@ -5,6 +5,7 @@ import { type BuiltinObject, builtinObject } from "../builtin-classes/object.ts"
 import { isObject, parameterError } from "../core/conversions.ts";
 import { conceal } from "../core/guard.ts";
 import { log, LogLevel } from "../core/log.ts";
+import { settings } from "../worker/settings.ts";
 import type { Arguments } from "../storage/arguments.ts";
 import { BodySource } from "../transport/body-source.ts";
 import type { Content } from "../transport/chunks.ts";
@@ -12,7 +13,7 @@ import { blobBytes, isBlob } from "../web/blob.ts";
 import { type Bytes, copyBytes, isBufferSource } from "../web/bytes.ts";
 import { encodeWtf8 } from "../web/encoding.ts";
 import { expectedLength, isReadableStream, type ReadableStream } from "../web/streams/index.ts";
-import type { Refused } from "./wire.ts";
+import type { CustomerKey, Refused } from "./wire.ts";
 
 export type Value = Content | ReadableStream;
 
@@ -29,9 +30,12 @@ export function toValue(given: Arguments, position: number): Value {
 
 let hasWarnedOfKeys = false;
 
-export function warnOfCustomerKey(): void {
-  if (!hasWarnedOfKeys) log(LogLevel.Warn, "R2's ssecKey has no effect: the object is stored unencrypted, and can be read without the key.");
+/** `wrangler dev` ignores the key, and a project that is developed there may rely on that. */
+export function keyForWriting(customerKey: CustomerKey): CustomerKey {
+  if (customerKey === undefined || !settings.triggers.development) return customerKey;
+  if (!hasWarnedOfKeys) log(LogLevel.Warn, "R2's ssecKey has no effect under `dev`: the object is stored unencrypted, and can be read without the key. `serve` encrypts it.");
   hasWarnedOfKeys = true;
+  return undefined;
 }
 
 const isRefused = (result: unknown): result is Refused => isObject(result) && "refused" in result;

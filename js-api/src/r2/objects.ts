@@ -1,6 +1,7 @@
 // `R2Object`, `R2ObjectBody` and `R2Checksums`, under workerd's own names for them.
-import { assertInternal, defineInterface, defineReadonly, illegalInvocation, INTERNAL, isObject, parameterError, raise } from "../core/conversions.ts";
+import { assertInternal, defineInterface, illegalInvocation, INTERNAL, isObject, parameterError, raise } from "../core/conversions.ts";
 import { flags } from "../core/flags.ts";
+import { Adopter, type ReadonlyConstructor, readonlyConstructor } from "../core/readonly.ts";
 import { Body, type BodyState } from "../http/body.ts";
 import { keyOf, normalizeValue, without } from "../http/header-lines.ts";
 import { isHeaders, listOf } from "../http/headers.ts";
@@ -13,20 +14,26 @@ import { type Blob, makeBlob } from "../web/blob.ts";
 import type { Bytes } from "../web/bytes.ts";
 import type { ReadableStream } from "../web/streams/index.ts";
 import { HTTP_HEADERS, type StoredHttpMetadata } from "./options.ts";
-import type { Entry, Hash, Span } from "./wire.ts";
+import { customerKeyMd5, type Entry, type Hash, type Span } from "./wire.ts";
 
 type Digests = Partial<Record<Hash, string>>;
 
 const NOTHING = "{}";
 const MD5_DIGITS = 32;
+const CHECKSUM_FIELDS: readonly Hash[] = ["sha512", "sha384", "sha256", "sha1", "md5"];
+const OBJECT_FIELDS = "ssecKeyMd5 storageClass range customMetadata httpMetadata uploaded checksums httpEtag etag size version key".split(" ");
 
-const parsed = <Fields>(json: string): Fields => (json === NOTHING ? {} : JSON.parse(json)) as Fields;
+const { parse } = JSON;
+
+const parsed = <Fields>(json: string): Fields => (json === NOTHING ? {} : parse(json)) as Fields;
 const bufferOf = (hex: string | undefined): ArrayBuffer | undefined => (hex === undefined ? undefined : Uint8Array.fromHex(hex).buffer);
 
 /** Before this flag, a dictionary has only the fields that have values. */
 export function dictionary<Fields extends object>(fields: Fields): Fields {
   if (flags.enable_fast_jsg_struct) return fields;
-  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as Fields;
+  const present: Partial<Fields> = {};
+  for (const name of Object.keys(fields) as (keyof Fields)[]) if (fields[name] !== undefined) present[name] = fields[name];
+  return present as Fields;
 }
 
 /** workerd's prototypes list `constructor` last. */
@@ -36,30 +43,43 @@ export function defineClass(type: { readonly prototype: object }, name: string):
   defineInterface(type, name);
 }
 
-class Checksums {
+class WithDigests extends Adopter {
   readonly #digests: Digests;
 
-  static {
-    defineExternal<Checksums, Digests>({
-      matches: (value) => #digests in value,
-      pack: (value) => value.#digests,
-      unpack: (digests) => new Checksums(INTERNAL, digests),
-    });
+  constructor(object: object, digests: Digests) {
+    super(object);
+    this.#digests = digests;
   }
 
-  constructor(key: unknown = undefined, digests: Digests = {}) {
-    assertInternal(key);
-    const { md5, sha1, sha256, sha384, sha512 } = (this.#digests = digests);
-    defineReadonly(this, { sha512: bufferOf(sha512), sha384: bufferOf(sha384), sha256: bufferOf(sha256), sha1: bufferOf(sha1), md5: bufferOf(md5) });
+  static {
+    defineExternal<WithDigests, Digests>({ matches: (value) => #digests in value, pack: (value) => value.#digests, unpack: checksumsOf });
+  }
+
+  static of(self: unknown): Digests {
+    return isObject(self) && #digests in self ? self.#digests : raise(illegalInvocation());
+  }
+}
+
+class Checksums {
+  constructor() {
+    assertInternal(undefined);
   }
 
   toJSON(): Digests {
-    if (!isObject(this) || !(#digests in this)) throw illegalInvocation();
-    const { md5, sha1, sha256, sha384, sha512 } = this.#digests;
+    const { md5, sha1, sha256, sha384, sha512 } = WithDigests.of(this);
     return dictionary({ md5, sha1, sha256, sha384, sha512 });
   }
 }
 defineClass(Checksums, "Checksums");
+
+const [readSha512, readSha384, readSha256, readSha1, readMd5] = CHECKSUM_FIELDS.map((hash) => (self: object) => bufferOf(WithDigests.of(self)[hash]));
+let NativeChecksums: ReadonlyConstructor | undefined;
+
+function checksumsOf(digests: Digests): object {
+  NativeChecksums ??= readonlyConstructor("Checksums", Checksums.prototype, CHECKSUM_FIELDS);
+  const { md5, sha1, sha256, sha384, sha512 } = digests;
+  return new WithDigests(new NativeChecksums(sha512 && readSha512, sha384 && readSha384, sha256 && readSha256, sha1 && readSha1, md5 && readMd5), digests);
+}
 
 function httpMetadataOf(json: string): object {
   const { contentType, contentLanguage, contentDisposition, contentEncoding, cacheControl, cacheExpiry: expiryMs } = parsed<StoredHttpMetadata>(json);
@@ -67,47 +87,46 @@ function httpMetadataOf(json: string): object {
   return dictionary({ contentType, contentLanguage, contentDisposition, contentEncoding, cacheControl, cacheExpiry });
 }
 
-let storedHttpMetadata: (object: HeadResult) => StoredHttpMetadata;
-
-export class HeadResult {
+class WithEntry extends Adopter {
   readonly #entry: Entry;
   readonly #span: Span | undefined;
+  readonly #source: BodySource | undefined;
+
+  constructor(object: object, entry: Entry, span: Span | undefined, source: BodySource | undefined) {
+    super(object);
+    this.#entry = entry;
+    this.#span = span;
+    this.#source = source;
+  }
 
   static {
-    storedHttpMetadata = (object) => parsed(object.#entry[7]);
-    defineExternal<HeadResult, [Entry, Span | undefined, ReadableStream | undefined]>({
+    defineExternal<WithEntry, [Entry, Span | undefined, ReadableStream | undefined]>({
       matches: (value) => #entry in value,
-      pack: (value) => [value.#entry, value.#span, findSource(value)?.stream],
+      pack: (value) => [value.#entry, value.#span, value.#source?.stream],
       unpack: ([entry, span, body]) => objectOf(entry, span, body && BodySource.ofStream(body)),
     });
   }
 
-  constructor(internal: unknown = undefined, entry?: Entry, span?: Span) {
-    assertInternal(internal);
-    const [key, version, size, etag, uploadedMs, storageClass, checksums, http, custom] = (this.#entry = entry!);
-    this.#span = span;
-    const digests = parsed<Digests>(checksums);
-    if (etag.length === MD5_DIGITS) digests.md5 = etag;
-    defineReadonly(this, {
-      ssecKeyMd5: undefined,
-      storageClass,
-      range: span && dictionary({ offset: span[0], length: span[1], suffix: undefined }),
-      customMetadata: parsed(custom),
-      httpMetadata: httpMetadataOf(http),
-      uploaded: new Date(uploadedMs),
-      checksums: new Checksums(INTERNAL, digests),
-      httpEtag: `"${etag}"`,
-      etag,
-      size,
-      version,
-      key,
-    });
+  static of(self: unknown): Entry {
+    return isObject(self) && #entry in self ? self.#entry : raise(illegalInvocation());
+  }
+
+  static sourceOf(self: unknown): BodySource {
+    return (isObject(self) && #source in self && self.#source) || raise(illegalInvocation());
+  }
+}
+
+const storedHttpMetadata = (self: unknown): StoredHttpMetadata => parsed(WithEntry.of(self)[7]);
+
+export class HeadResult {
+  constructor() {
+    assertInternal(undefined);
   }
 
   writeHttpMetadata(headers: unknown = undefined): void {
-    if (!isObject(this) || !(#entry in this)) throw illegalInvocation();
+    const metadata = storedHttpMetadata(this);
     if (!isHeaders(headers)) throw parameterError("HeadResult", "writeHttpMetadata", 1, "Headers");
-    const [list, metadata] = [listOf(headers), storedHttpMetadata(this)];
+    const list = listOf(headers);
     const set = (name: string, value: string | undefined): void => {
       if (value !== undefined) list.lines = without(list.lines, keyOf(name)) + keyOf(name) + normalizeValue(value);
     };
@@ -118,22 +137,10 @@ export class HeadResult {
 defineClass(HeadResult, "HeadResult");
 
 const { arrayBuffer, bytes, json, text } = Body.prototype;
-let findSource: (value: unknown) => BodySource | undefined;
-const sourceOf = (self: unknown): BodySource => findSource(self) ?? raise(illegalInvocation());
+const { sourceOf } = WithEntry;
 const bodyOf = (self: unknown): Body => new Body(INTERNAL, { source: sourceOf(self) } as BodyState);
 
 class GetResult extends HeadResult {
-  readonly #source: BodySource;
-
-  static {
-    findSource = (value) => (isObject(value) && #source in value ? value.#source : undefined);
-  }
-
-  constructor(internal: unknown = undefined, entry?: Entry, span?: Span, source?: BodySource) {
-    super(internal, entry, span);
-    this.#source = source!;
-  }
-
   get body(): ReadableStream {
     return sourceOf(this).stream;
   }
@@ -164,8 +171,37 @@ class GetResult extends HeadResult {
 }
 defineClass(GetResult, "GetResult");
 
-export function objectOf(entry: Entry, span: Span | undefined, source: BodySource | undefined): HeadResult {
-  return source === undefined ? new HeadResult(INTERNAL, entry, span) : new GetResult(INTERNAL, entry, span, source);
+function readChecksums(self: object): object {
+  const entry = WithEntry.of(self);
+  const digests = parsed<Digests>(entry[6]);
+  if (entry[3].length === MD5_DIGITS) digests.md5 = entry[3];
+  return checksumsOf(digests);
+}
+
+let NativeHeadResult: ReadonlyConstructor | undefined;
+let NativeGetResult: ReadonlyConstructor | undefined;
+
+export function objectOf(entry: Entry, span?: Span, source?: BodySource): HeadResult {
+  const Native =
+    source === undefined
+      ? (NativeHeadResult ??= readonlyConstructor("HeadResult", HeadResult.prototype, OBJECT_FIELDS))
+      : (NativeGetResult ??= readonlyConstructor("GetResult", GetResult.prototype, OBJECT_FIELDS));
+  const [key, version, size, etag, uploadedMs, storageClass, checksums, http, custom] = entry;
+  const object = new Native(
+    customerKeyMd5(checksums),
+    storageClass,
+    span && dictionary({ offset: span[0], length: span[1], suffix: undefined }),
+    parsed(custom),
+    httpMetadataOf(http),
+    new Date(uploadedMs),
+    readChecksums,
+    `"${etag}"`,
+    etag,
+    size,
+    version,
+    key,
+  );
+  return new WithEntry(object, entry, span, source) as object as HeadResult;
 }
 
 export function refuseToSerialize(prototype: object, message: string): void {

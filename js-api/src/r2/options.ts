@@ -8,7 +8,7 @@ import { Arguments, toInt32 } from "../storage/arguments.ts";
 import { type Bytes, copyBytes, isBufferSource } from "../web/bytes.ts";
 import { decodeUtf8, encodeWtf8 } from "../web/encoding.ts";
 import { parseEtags } from "./etags.ts";
-import { type Checksum, type Condition, type Description, type Hash, HASHES, type Listing, type Range } from "./wire.ts";
+import { type Checksum, type Condition, type CustomerKey, type Description, type Hash, HASHES, type Listing, type Range } from "./wire.ts";
 
 type Fields = Partial<Record<string, unknown>>;
 
@@ -130,14 +130,13 @@ function readRange(options: Dictionary): () => Range | string | undefined {
   };
 }
 
-/** The check says whether there is a key. */
-export function readCustomerKey(options: Dictionary): () => boolean {
-  const key = options.get("ssecKey", "", (value) => (isBufferSource(value) ? value.byteLength : `${value}`));
+export function readCustomerKey(options: Dictionary): () => CustomerKey {
+  const key = options.get("ssecKey", "", (value) => (isBufferSource(value) ? copyBytes(value) : `${value}`));
   return () => {
-    if (key === undefined) return false;
+    if (key === undefined) return undefined;
     if (typeof key === "string" && !/^[0-9a-f]+$/.test(key)) throw new Error("SSE-C Key has invalid format");
-    if ((typeof key === "string" ? key.length / 2 : key) !== CUSTOMER_KEY_BYTES) throw new Error("SSE-C Key must be 32 bytes in length");
-    return true;
+    if ((typeof key === "string" ? key.length / 2 : key.length) !== CUSTOMER_KEY_BYTES) throw new Error("SSE-C Key must be 32 bytes in length");
+    return typeof key === "string" ? key : key.toHex();
   };
 }
 
@@ -191,11 +190,9 @@ function readChecksum(options: Dictionary): () => Checksum | undefined {
   };
 }
 
-export function getOptions(options: Dictionary): [Condition | undefined, Range | string | undefined] {
+export function getOptions(options: Dictionary): [Condition | undefined, Range | string | undefined, CustomerKey] {
   const [condition, range, key] = [readCondition(options), readRange(options), readCustomerKey(options)];
-  const checked = [condition(), range()] as const;
-  key();
-  return [...checked];
+  return [condition(), range(), key()];
 }
 
 export function description(options: Dictionary): Description {
@@ -203,7 +200,7 @@ export function description(options: Dictionary): Description {
   return [options.text("storageClass") ?? "", http, custom];
 }
 
-export function putOptions(options: Dictionary): () => [Description, Condition | undefined, Checksum | undefined, hasKey: boolean] {
+export function putOptions(options: Dictionary): () => [Description, Condition | undefined, Checksum | undefined, CustomerKey] {
   const [condition, described, checksum, key] = [readCondition(options), description(options), readChecksum(options), readCustomerKey(options)];
   return () => [described, condition(), checksum(), key()];
 }

@@ -1,8 +1,8 @@
 // `R2MultipartUpload`.
-import { assertInternal, defineReadonly, illegalInvocation, INTERNAL, isObject, parameterError, raise } from "../core/conversions.ts";
+import { assertInternal, defineReadonly, illegalInvocation, isObject, parameterError, raise } from "../core/conversions.ts";
 import { Arguments, toInt32 } from "../storage/arguments.ts";
-import { type Client, toValue, warnOfCustomerKey } from "./client.ts";
-import { defineClass, HeadResult } from "./objects.ts";
+import { type Client, keyForWriting, toValue } from "./client.ts";
+import { defineClass, type HeadResult, objectOf } from "./objects.ts";
 import { Dictionary, elementError, readCustomerKey } from "./options.ts";
 import type { Entry, Part } from "./wire.ts";
 
@@ -28,17 +28,16 @@ function toPart(value: unknown, index: number): Part {
 
 async function uploadPart({ client, key, uploadId }: Upload, given: Arguments): Promise<{ partNumber: number; etag: string }> {
   const [partNumber, value] = [toInt32(given.required(1, "integer")), toValue(given, 2)];
-  const hasKey = readCustomerKey(new Dictionary("UploadPartOptions", given.options(3, "UploadPartOptions")));
+  const customerKey = readCustomerKey(new Dictionary("UploadPartOptions", given.options(3, "UploadPartOptions")));
   checkPartNumber(partNumber);
-  if (hasKey()) warnOfCustomerKey();
-  return { partNumber, etag: await client.send<string>("uploadPart", value, key, uploadId, partNumber) };
+  return { partNumber, etag: await client.send<string>("uploadPart", value, key, uploadId, partNumber, keyForWriting(customerKey())) };
 }
 
 async function complete({ client, key, uploadId }: Upload, given: unknown): Promise<HeadResult> {
   if (!Array.isArray(given)) throw parameterError(NAME, "complete", 1, "Array");
   const parts = Array.from(given, toPart);
   for (const [number] of parts) checkPartNumber(number);
-  return new HeadResult(INTERNAL, await client.call<Entry>("completeMultipartUpload", key, uploadId, parts));
+  return objectOf(await client.call<Entry>("completeMultipartUpload", key, uploadId, parts));
 }
 
 export class R2MultipartUpload {

@@ -1,7 +1,7 @@
 // What passes between a binding and its bucket's object.
 import type { InTransit } from "../bodies/transit.ts";
 
-/** An object as its row has it. `checksums` holds only the one that was given, and the last three are JSON. */
+/** An object as its row has it. `checksums` holds the one that was given and `ssecKeyMd5`. The last three are JSON. */
 export type Entry = [
   key: string,
   version: string,
@@ -13,6 +13,13 @@ export type Entry = [
   httpMetadata: string,
   customMetadata: string,
 ];
+
+/** An `ssecKey`, in hexadecimal. */
+export type CustomerKey = string | undefined;
+
+export function customerKeyMd5(checksums: Entry[6]): string | undefined {
+  return checksums === "{}" ? undefined : (JSON.parse(checksums) as { ssecKeyMd5?: string }).ssecKeyMd5;
+}
 
 export type Span = [offset: number, length: number];
 

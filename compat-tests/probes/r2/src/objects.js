@@ -27,6 +27,29 @@ probe("shapes", async ({ B }) => {
   };
 });
 
+probe("read-only-fields", async ({ B }) => {
+  await B.put("fields", "x");
+  const listed = async () => (await B.list({ prefix: "fields" })).objects[0];
+  const after = (change) => async () => {
+    const object = await listed();
+    return [change(object), object.key, object.size, shape(object).chain[0]];
+  };
+  return attempts({
+    same: after((it) => [it.checksums === it.checksums, it.checksums.md5 === it.checksums.md5, it.uploaded === it.uploaded, it.customMetadata === it.customMetadata]),
+    assigned: after((it) => (it.key = "other")),
+    redefined: after((it) => Reflect.defineProperty(it, "key", { value: "other" })),
+    redefinedAsFunction: after((it) => typeof Object.defineProperty(it, "etag", { value: () => 1 }).etag),
+    madeWritable: after((it) => (Object.defineProperty(it, "size", { writable: true }).size = 7)),
+    deleted: after((it) => delete it.key),
+    extended: after((it) => (it.note = 1)),
+    frozen: after((it) => [Object.isFrozen(Object.freeze(it)), it.checksums.md5.byteLength, Reflect.defineProperty(it, "key", { value: "other" })]),
+    spread: after((it) => Object.keys({ ...it })),
+    proxied: after((it) => [new Proxy(it, {}).key, new Proxy(it, {}).checksums.md5.byteLength]),
+    cloned: after((it) => structuredClone(it)),
+    constructed: after((it) => new it.constructor()),
+  });
+});
+
 probe("over-rpc", async ({ B, Host }) => {
   const echo = (value) => fresh(Host).echo(value);
   const put = await B.put("rpc", "x", { httpMetadata: HTTP });

@@ -4,10 +4,11 @@ import type { ObjectState } from "../../bodies/builtin/sql.ts";
 import { fromTransit, type InTransit, toTransit } from "../../bodies/transit.ts";
 import { isContent } from "../../transport/chunks.ts";
 import { now } from "../../web/clock.ts";
-import type { Checksum, Condition, Description, Entry, Found, Listing, Part, Range, Refused } from "../wire.ts";
+import { type Checksum, type Condition, type CustomerKey, customerKeyMd5, type Description, type Entry, type Found, type Listing, type Part, type Range, type Refused } from "../wire.ts";
+import { checkCustomerKey, Encrypter, type Encryption, md5Of, randomId, Segments } from "./encryption.ts";
 import { listPage } from "./listing.ts";
 import { checkChecksum, checkCustomMetadata, checkKey, holds, MAX_BODY_BYTES, Refusal, refuse, spanOf } from "./rules.ts";
-import { randomId, Uploads } from "./uploads.ts";
+import { Uploads } from "./uploads.ts";
 
 const SCHEMA = `CREATE TABLE IF NOT EXISTS objects (
   key TEXT PRIMARY KEY, version TEXT NOT NULL, size INTEGER NOT NULL, etag TEXT NOT NULL, uploaded_ms INTEGER NOT NULL,
@@ -34,6 +35,7 @@ export class R2Bucket extends BodyOwner {
   readonly #storage = (this.ctx as ObjectState).storage;
   readonly #sql = this.#storage.sql;
   readonly #uploads = new Uploads(this.#sql, this.bodies);
+  readonly #segments = new Segments(this.#sql);
 
   constructor(ctx: unknown, env: unknown) {
     super(ctx, env);
@@ -44,29 +46,40 @@ export class R2Bucket extends BodyOwner {
     return answer(() => this.#row<Entry>(`SELECT ${ENTRY} FROM objects WHERE key = ?`, key) ?? null);
   }
 
-  get(key: string, condition: Condition | undefined, range: Range | string | undefined): Answer<Found | null> {
+  get(key: string, condition: Condition | undefined, range: Range | string | undefined, customerKey: CustomerKey): Answer<Found | null> {
     return answer(() => {
       const row = this.#row<[...Entry, StoredBody]>(`SELECT ${ENTRY}, body FROM objects WHERE key = ?`, key);
       if (row === undefined) return null;
       const [body, entry] = [row.pop() as StoredBody, row as unknown[] as Entry];
-      const [, , size, etag, uploadedMs] = entry;
+      const [, , size, etag, uploadedMs, , checksums] = entry;
+      const keyMd5 = customerKeyMd5(checksums);
+      if (keyMd5 !== undefined) checkCustomerKey(customerKey, keyMd5);
       if (!holds(condition, { etag, uploadedMs })) return [entry, [0, size]];
       const span = spanOf(range, size);
-      return [entry, span, toTransit(this.bodies.read(body, ...span))];
+      const stored = this.bodies.read(body, ...span);
+      return [entry, span, toTransit(keyMd5 === undefined ? stored : this.#segments.decrypt(key, customerKey!, span, stored))];
     });
   }
 
-  put(value: InTransit, key: string, description: Description, condition: Condition | undefined, checksum: Checksum | undefined): Promise<Answer<Entry | null>> {
+  put(
+    value: InTransit,
+    key: string,
+    description: Description,
+    condition: Condition | undefined,
+    checksum: Checksum | undefined,
+    customerKey: CustomerKey,
+  ): Promise<Answer<Entry | null>> {
     const check = (): void => {
       checkKey(key);
       checkCustomMetadata(description[2]);
     };
     const digests = checksum === undefined || checksum[0] === "md5" ? ["md5"] : ["md5", checksum[0]];
-    return this.#receive(value, check, { digests }, ({ body, sizeBytes, digests: hashes }) => {
+    return this.#receive(value, check, { digests, customerKey }, ({ body, sizeBytes, digests: hashes }, nonce) => {
       if (checksum !== undefined) checkChecksum(checksum, hashes.at(-1)!);
       const select = "SELECT etag, uploaded_ms AS uploadedMs FROM objects WHERE key = ?";
       if (condition === undefined || holds(condition, this.#sql.exec<{ etag: string; uploadedMs: number }>(select, key).toArray()[0])) {
-        return this.#store(key, body, sizeBytes, hashes[0], description, checksum);
+        const encryption = nonce === undefined ? undefined : { keyMd5: md5Of(customerKey!), segments: [{ size: sizeBytes, nonce }] };
+        return this.#store(key, body, sizeBytes, hashes[0], description, checksum, encryption);
       }
       this.bodies.release(body);
       return null;
@@ -81,35 +94,35 @@ export class R2Bucket extends BodyOwner {
   }
 
   list(listing: Listing): Answer<string> {
-    return answer(() => JSON.stringify(listPage(this.#sql, listing)));
+    return answer(() => listPage(this.#sql, listing));
   }
 
-  createMultipartUpload(key: string, description: Description): Answer<string> {
+  createMultipartUpload(key: string, description: Description, customerKey: CustomerKey): Answer<string> {
     return answer(() => {
       checkKey(key);
       checkCustomMetadata(description[2]);
-      const id = this.#uploads.create(key, description);
+      const id = this.#uploads.create(key, description, customerKey);
       this.#planExpiry();
       return id;
     });
   }
 
-  uploadPart(value: InTransit, key: string, id: string, number: number): Promise<Answer<string>> {
+  uploadPart(value: InTransit, key: string, id: string, number: number, customerKey: CustomerKey): Promise<Answer<string>> {
     const check = (): void => {
       checkKey(key);
-      this.#uploads.checkOpen(key, id);
+      this.#uploads.checkOpen(key, id, customerKey);
     };
-    return this.#receive(value, check, { digests: ["md5"], neverInline: true }, (written) => {
+    return this.#receive(value, check, { digests: customerKey === undefined ? ["md5"] : [], customerKey, neverInline: true }, (written, nonce) => {
       check();
-      return this.#uploads.putPart(id, number, written);
+      return this.#uploads.putPart(id, number, written, nonce ?? written.digests[0]);
     });
   }
 
   completeMultipartUpload(key: string, id: string, parts: readonly Part[]): Answer<Entry> {
     return this.#atomically(() => {
       checkKey(key);
-      const { body, size, etag, description } = this.#uploads.complete(key, id, parts);
-      return this.#store(key, body, size, etag, description, undefined);
+      const { body, size, etag, description, encryption } = this.#uploads.complete(key, id, parts);
+      return this.#store(key, body, size, etag, description, undefined, encryption);
     });
   }
 
@@ -142,13 +155,17 @@ export class R2Bucket extends BodyOwner {
   async #receive<Result>(
     value: InTransit,
     check: () => void,
-    options: { digests: readonly string[]; neverInline?: boolean },
-    commit: (written: Written) => Result,
+    { digests, customerKey, neverInline }: { digests: readonly string[]; customerKey: CustomerKey; neverInline?: boolean },
+    commit: (written: Written, nonce?: string) => Result,
   ): Promise<Answer<Result>> {
     const input = fromTransit(value);
     try {
       check();
-      return await this.bodies.write(input, { ...options, maxBytes: MAX_BODY_BYTES }, commit);
+      if (customerKey === undefined) return await this.bodies.write(input, { digests, neverInline, maxBytes: MAX_BODY_BYTES }, commit);
+      const encrypter = new Encrypter(input, customerKey, digests);
+      return await this.bodies.write(encrypter.output, { neverInline, maxBytes: MAX_BODY_BYTES }, (written) =>
+        commit({ ...written, digests: encrypter.digests() }, encrypter.nonce),
+      );
     } catch (error) {
       if (!isContent(input)) input.cancel();
       if (error instanceof BodyTooLarge) return answer(() => refuse("tooLarge"));
@@ -156,20 +173,30 @@ export class R2Bucket extends BodyOwner {
     }
   }
 
-  #store(key: string, body: StoredBody, size: number, etag: string, [storageClass, http, custom]: Description, checksum: Checksum | undefined): Entry {
-    const checksums = JSON.stringify(checksum === undefined ? {} : Object.fromEntries([checksum]));
+  #store(
+    key: string,
+    body: StoredBody,
+    size: number,
+    etag: string,
+    [storageClass, http, custom]: Description,
+    checksum: Checksum | undefined,
+    encryption: Encryption | undefined,
+  ): Entry {
+    const checksums = JSON.stringify({ ...(checksum && Object.fromEntries([checksum])), ssecKeyMd5: encryption?.keyMd5 });
     const entry: Entry = [key, randomId(), size, etag, now(), storageClass, checksums, http, custom];
     this.#remove(key);
     this.#sql.exec("INSERT INTO objects VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", ...entry, body);
+    if (encryption !== undefined) this.#segments.add(key, encryption);
     return entry;
   }
 
   #remove(key: string): void {
     // `RETURNING` would copy an inline body only to drop it.
-    const select = "SELECT iif(typeof(body) = 'text', body, NULL) AS id FROM objects WHERE key = ?";
-    const [old] = this.#sql.exec<{ id: string | null }>(select, key).toArray();
+    const select = "SELECT iif(typeof(body) = 'text', body, NULL) AS id, checksums FROM objects WHERE key = ?";
+    const [old] = this.#sql.exec<{ id: string | null; checksums: string }>(select, key).toArray();
     if (old === undefined) return;
     this.#sql.exec("DELETE FROM objects WHERE key = ?", key);
+    if (customerKeyMd5(old.checksums) !== undefined) this.#segments.remove(key);
     this.bodies.release(old.id);
   }
 }

@@ -1,7 +1,7 @@
 // One page of a bucket's keys. It seeks past each delimited prefix, so its time does not depend on what lies under one.
 import type { Sql } from "../../bodies/builtin/sql.ts";
 import { decodeUtf8, encodeUtf8 } from "../../web/encoding.ts";
-import type { Entry, Listing, Page } from "../wire.ts";
+import type { Listing } from "../wire.ts";
 import { refuse } from "./rules.ts";
 
 const MAX_ENTRIES = 1000;
@@ -13,37 +13,45 @@ const PAST = new Uint8Array([0xff]);
 const AFTER = "\0";
 const UNDER = "key < ?1 || CAST(x'ff' AS TEXT)";
 
+interface Row {
+  readonly key: string;
+  /** An `Entry`, which SQLite writes as JSON sooner than JavaScript could read its cells. */
+  readonly entry: string;
+}
+
 function keyInCursor(cursor: string): string {
   const digits = cursor.replace(/[^A-Za-z0-9+/]/g, "");
   return decodeUtf8(Uint8Array.fromBase64(digits.length % 4 === 1 ? digits.slice(0, -1) : digits));
 }
 
-export function listPage(sql: Sql, { limit: asked = MAX_ENTRIES, prefix = "", cursor, delimiter, startAfter, withHttp, withCustom }: Listing): Page {
+/** Returns a `Page`. */
+export function listPage(sql: Sql, { limit: asked = MAX_ENTRIES, prefix = "", cursor, delimiter, startAfter, withHttp, withCustom }: Listing): string {
   if (!(asked >= 1 && asked <= MAX_ENTRIES)) refuse("limit");
   const limit = withHttp || withCustom ? Math.min(asked, MAX_ENTRIES_WITH_METADATA) : asked;
   const select =
-    `SELECT key, version, size, etag, uploaded_ms, storage_class, checksums, ${withHttp ? "http_metadata" : "'{}'"}, ` +
-    `${withCustom ? "custom_metadata" : "'{}'"} FROM objects WHERE key >= max(?1, ?2, ?3 || CAST(?4 AS TEXT)) AND ${UNDER} ORDER BY key LIMIT ?5`;
+    `SELECT key, json_array(key, version, size, etag, uploaded_ms, storage_class, checksums, ${withHttp ? "http_metadata" : "'{}'"}, ` +
+    `${withCustom ? "custom_metadata" : "'{}'"}) AS entry FROM objects WHERE key >= max(?1, ?2, ?3 || CAST(?4 AS TEXT)) AND ${UNDER} ORDER BY key LIMIT ?5`;
   const floor = startAfter === undefined ? "" : startAfter + AFTER;
-  const [entries, prefixes]: [Entry[], string[]] = [[], []];
+  const [entries, prefixes]: [string[], string[]] = [[], []];
+  const page = (next: string | null): string => `[[${entries.join()}],${JSON.stringify(prefixes)},${JSON.stringify(next)}]`;
   let last = cursor === undefined ? "" : keyInCursor(cursor);
   let step: string | Uint8Array = cursor === undefined ? "" : AFTER;
   // Rows after a delimited prefix are read in vain, so batches start small and grow while none turns up.
   for (let batch = delimiter ? 1 : limit + 1; ; batch *= 4) {
     const wanted = Math.min(batch, limit + 1 - entries.length - prefixes.length);
-    const rows: Entry[] = Array.from(sql.exec(select, prefix, floor, last, step, wanted).raw<Entry>());
+    const rows: Row[] = sql.exec<Row>(select, prefix, floor, last, step, wanted).toArray();
     let isGroup = false;
     for (let i = 0; i < rows.length && !isGroup; i++) {
-      if (entries.length + prefixes.length === limit) return [entries, prefixes, cursorAfter(sql, last, step === PAST)];
-      const [key] = rows[i];
+      if (entries.length + prefixes.length === limit) return page(cursorAfter(sql, last, step === PAST));
+      const { key, entry } = rows[i];
       const at = delimiter ? key.indexOf(delimiter, prefix.length) : -1;
       isGroup = at >= 0;
       [last, step] = isGroup ? [key.slice(0, at + delimiter!.length), PAST] : [key, AFTER];
       if (isGroup) prefixes.push(last);
-      else entries.push(rows[i]);
+      else entries.push(entry);
     }
     if (isGroup) batch = 1 / 4;
-    else if (rows.length < wanted) return [entries, prefixes, null];
+    else if (rows.length < wanted) return page(null);
   }
 }
 

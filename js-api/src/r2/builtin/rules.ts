@@ -19,6 +19,9 @@ const REFUSALS = {
   noPart: "One or more of the specified parts could not be found. (10025)",
   range: "The requested range is not satisfiable (10039)",
   unevenParts: "There was a problem with the multipart upload. (10048)",
+  noCustomerKey: "The object is encrypted with a customer-provided key, so ssecKey must be given.",
+  wrongCustomerKey: "The ssecKey is not the one that the object is encrypted with.",
+  needlessCustomerKey: "The multipart upload was created without ssecKey, so its parts cannot have one.",
   brokenStream: "",
 } as const;
 

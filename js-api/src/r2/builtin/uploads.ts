@@ -1,10 +1,9 @@
 // A bucket's multipart uploads. One is forgotten, with its parts, a week after it began.
 import type { Bodies, StoredBody, Written } from "../../bodies/builtin/bodies.ts";
 import type { Sql } from "../../bodies/builtin/sql.ts";
-import { ops } from "../../crypto/ops.ts";
-import { fillRandom } from "../../crypto/random.ts";
 import { now } from "../../web/clock.ts";
-import type { Description, Part } from "../wire.ts";
+import type { CustomerKey, Description, Part } from "../wire.ts";
+import { checkCustomerKey, type Encryption, md5Of, randomId } from "./encryption.ts";
 import { refuse } from "./rules.ts";
 
 const MIN_PART_BYTES = 5 * 1024 * 1024;
@@ -18,7 +17,8 @@ CREATE TABLE IF NOT EXISTS uploads (
 CREATE INDEX IF NOT EXISTS uploads_by_expiry ON uploads (expires_ms);
 CREATE TABLE IF NOT EXISTS parts (
   upload TEXT NOT NULL, number INTEGER NOT NULL, size INTEGER NOT NULL, etag TEXT NOT NULL, body TEXT NOT NULL,
-  PRIMARY KEY (upload, number)) WITHOUT ROWID`;
+  PRIMARY KEY (upload, number)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS encrypted_uploads (upload TEXT PRIMARY KEY, key_md5 TEXT NOT NULL) WITHOUT ROWID`;
 
 interface PartRow {
   readonly number: number;
@@ -27,7 +27,13 @@ interface PartRow {
   readonly body: string;
 }
 
-export const randomId = (): string => fillRandom(new Uint8Array(16)).toHex();
+interface Completed {
+  readonly body: StoredBody;
+  readonly size: number;
+  readonly etag: string;
+  readonly description: Description;
+  readonly encryption: Encryption | undefined;
+}
 
 export class Uploads {
   constructor(
@@ -37,24 +43,28 @@ export class Uploads {
     sql.exec(SCHEMA);
   }
 
-  create(key: string, description: Description): string {
+  create(key: string, description: Description, customerKey: CustomerKey): string {
     const id = randomId();
     this.sql.exec("INSERT INTO uploads VALUES (?, ?, 1, ?, ?, ?, ?)", id, key, now() + LIFETIME_MS, ...description);
+    if (customerKey !== undefined) this.sql.exec("INSERT INTO encrypted_uploads VALUES (?, ?)", id, md5Of(customerKey));
     return id;
   }
 
-  checkOpen(key: string, id: string): void {
+  checkOpen(key: string, id: string, customerKey: CustomerKey): void {
     if (!this.#find(key, id)?.[0]) refuse("noUpload");
+    const keyMd5 = this.#keyMd5(id);
+    if (keyMd5 !== undefined) checkCustomerKey(customerKey, keyMd5);
+    else if (customerKey !== undefined) refuse("needlessCustomerKey");
   }
 
-  /** Returns the part's tag, which is its MD5. */
-  putPart(id: string, number: number, { body, sizeBytes, digests: [md5] }: Written): string {
+  /** An encrypted part's tag is its nonce, and any other's is its MD5. */
+  putPart(id: string, number: number, { body, sizeBytes }: Written, etag: string): string {
     this.#dropParts("upload = ? AND number = ?", id, number);
-    this.sql.exec("INSERT INTO parts VALUES (?, ?, ?, ?, ?)", id, number, sizeBytes, md5, body);
-    return md5;
+    this.sql.exec("INSERT INTO parts VALUES (?, ?, ?, ?, ?)", id, number, sizeBytes, etag, body);
+    return etag;
   }
 
-  complete(key: string, id: string, chosen: readonly Part[]): { body: StoredBody; size: number; etag: string; description: Description } {
+  complete(key: string, id: string, chosen: readonly Part[]): Completed {
     const [isOpen, ...description] = this.#find(key, id) ?? refuse("internal");
     if (!isOpen) refuse("noUpload");
     if (new Set(chosen.map(([number]) => number)).size < chosen.length) refuse("internal");
@@ -66,10 +76,12 @@ export class Uploads {
       index === parts.length - 1 ? size <= parts[0].size : size === parts[0].size && size >= MIN_PART_BYTES;
     if (!parts.every(fits)) refuse("unevenParts");
     for (const { number } of parts) this.sql.exec("DELETE FROM parts WHERE upload = ? AND number = ?", id, number);
+    const keyMd5 = this.#keyMd5(id);
+    const encryption = keyMd5 === undefined ? undefined : { keyMd5, segments: parts.map(({ size, etag }) => ({ size, nonce: etag })) };
     this.#close(id);
-    const md5 = new Uint8Array(ops.op_hash("md5", Uint8Array.fromHex(parts.map(({ etag }) => etag).join("")))).toHex();
+    const md5 = md5Of(parts.map(({ etag }) => etag).join(""));
     const size = parts.reduce((sum, part) => sum + part.size, 0);
-    return { body: this.bodies.join(parts.map(({ body }) => body)), size, etag: `${md5}-${parts.length}`, description };
+    return { body: this.bodies.join(parts.map(({ body }) => body)), size, etag: `${md5}-${parts.length}`, description, encryption };
   }
 
   abort(key: string, id: string): void {
@@ -93,7 +105,12 @@ export class Uploads {
     return Array.from(this.sql.exec(select, id, key).raw<[number, ...Description]>())[0];
   }
 
+  #keyMd5(id: string): string | undefined {
+    return this.sql.exec<{ md5: string }>("SELECT key_md5 AS md5 FROM encrypted_uploads WHERE upload = ?", id).toArray()[0]?.md5;
+  }
+
   #close(id: string): void {
+    this.sql.exec("DELETE FROM encrypted_uploads WHERE upload = ?", id);
     this.#dropParts("upload = ?", id);
     this.sql.exec("UPDATE uploads SET is_open = 0 WHERE id = ?", id);
   }

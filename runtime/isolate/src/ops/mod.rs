@@ -13,6 +13,7 @@ mod modules;
 mod parcels;
 mod popular;
 mod ports;
+mod readonly;
 mod serialization;
 mod storage;
 mod wakeups;
@@ -46,6 +47,7 @@ pub fn extension() -> Extension {
         parcels::OPS,
         popular::OPS,
         ports::OPS,
+        readonly::OPS,
         serialization::OPS,
         storage::OPS,
         wakeups::OPS,
