@@ -12,5 +12,6 @@ export const workloads = [
   workload("R2 list of 100 keys with metadata", { path: "/list-metadata", connections: 4 }),
   workload("R2 list of 20 folders", { path: "/folders", connections: 4 }),
   workload("R2 get, 10 MB", { path: "/large", connections: 2 }),
+  workload("R2 get, 10 MB, eight objects in turn", { path: "/each-large", connections: 2 }),
   workload("R2 put, 10 MB", { path: "/put", postBytes: 10_000_000, connections: 2 }),
 ];
