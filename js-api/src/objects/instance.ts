@@ -2,7 +2,7 @@
 import { serveByteCall } from "../builtin-classes/byte-calls.ts";
 import { serveJsonCall } from "../builtin-classes/json-calls.ts";
 import { Context, currentContext } from "../core/context.ts";
-import { constructorParameterError, defineInterface, INTERNAL, isObject, raise } from "../core/conversions.ts";
+import { constructorParameterError, defineInterface, isObject, raise } from "../core/conversions.ts";
 import { flags } from "../core/flags.ts";
 import { enterFrame } from "../core/frame.ts";
 import { GRANT, privateMap } from "../core/guard.ts";
@@ -23,7 +23,7 @@ import { env } from "../worker/bindings.ts";
 import { bindHandler, callHandler } from "../worker/handlers.ts";
 import { exportNamed, type Namespace, settings } from "../worker/settings.ts";
 import { Facets, type FacetStart } from "./facets.ts";
-import { DurableObjectId, idFromDigits, partsOf } from "./id.ts";
+import { idOfRunningObject, partsOf } from "./id.ts";
 import { resetObject } from "./reset.ts";
 import { DurableObjectState, isObjectState } from "./state.ts";
 
@@ -95,8 +95,11 @@ export class Instance {
   }
 
   construct({ id: namespace, className, sqlite }: Namespace, digits: string, name: string | undefined): void {
-    const id = idFromDigits(namespace, digits, name) ?? new DurableObjectId(INTERNAL, { digits, name }, undefined);
-    this.#construct(() => ({ className, props: {}, place: { namespace, digits, depth: 0, id } }), sqlite);
+    const findStart = (): FacetStart => {
+      const id = idOfRunningObject(namespace, digits, name);
+      return { className, props: {}, place: { namespace, digits, depth: 0, id } };
+    };
+    this.#construct(findStart, sqlite);
   }
 
   constructFacet(parent: Instance | undefined, number: number): void {

@@ -1,19 +1,11 @@
 // `DurableObjectNamespace`, and the stubs that it gives out.
-import { core } from "ext:core/mod.js";
 import { defineInterface, defineReadonly, illegalInvocation, INTERNAL, isObject, parameterError, raise } from "../core/conversions.ts";
 import { assertGranted, GRANT } from "../core/guard.ts";
 import { ObjectRoute } from "../core/route.ts";
 import { Fetcher } from "../http/index.ts";
-import { type DurableObjectId, idFromDigits, IdMaker, type IdParts, JURISDICTIONS, partsOf } from "./id.ts";
+import { type DurableObjectId, IdMaker, type IdParts, JURISDICTIONS, knownName, partsOf } from "./id.ts";
 
 const OWNER = "DurableObjectNamespace";
-/** A longer name still picks its object, but the object is not told it. */
-const MAX_KNOWN_NAME_BYTES = 1024;
-
-function knownName(name: string | undefined): string | undefined {
-  if (name === undefined || name.length * 3 <= MAX_KNOWN_NAME_BYTES) return name;
-  return core.encode(name).length <= MAX_KNOWN_NAME_BYTES ? name : undefined;
-}
 
 class DurableObjectStub extends Fetcher {
   constructor(key: unknown, namespace: number, id: DurableObjectId, parts: IdParts) {
@@ -62,9 +54,9 @@ export class DurableObjectNamespace {
   }
 
   idFromString(digits: unknown): DurableObjectId {
-    const { namespace } = idsOf(this);
+    const ids = idsOf(this);
     if (arguments.length === 0) throw parameterError(OWNER, "idFromString", 1, "string");
-    const id = idFromDigits(namespace, `${digits as string}`);
+    const id = ids.fromString(`${digits as string}`);
     if (id === undefined) throw new TypeError("Durable Object ID is not valid for this namespace.");
     return id;
   }
@@ -94,7 +86,7 @@ function stubFor({ namespace, jurisdiction }: IdMaker, value: unknown, options: 
   const parts = partsOf(value);
   if (parts === undefined) throw parameterError(OWNER, method, 1, "DurableObjectId");
   const id = value as DurableObjectId;
-  if (jurisdiction !== undefined && id.jurisdiction !== jurisdiction) {
+  if (jurisdiction !== undefined && id.jurisdiction !== jurisdiction && !parts.fitsAnyJurisdiction) {
     throw new TypeError("get called on jurisdictional subnamespace with an ID from a different jurisdiction");
   }
   // A location hint is only a hint, and there is one location.

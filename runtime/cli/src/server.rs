@@ -8,6 +8,7 @@ use std::time::Duration;
 use solid_cluster::Cluster;
 use solid_engine::durability::Durability;
 use solid_engine::shard::{Limits, Node};
+use solid_ids::{ImportedIds, MigrationWorker};
 use solid_isolate::{Declarations, DeclaredWorker, Shared};
 use solid_protocol::NamespaceId;
 use solid_server::ServeOptions;
@@ -52,6 +53,10 @@ impl Server {
                 None => Durability::open(state_folder, Default::default()).map_err(Problem::new)?,
             };
             let server = Self::on(durability, joining, threads, limits, sources)?;
+            let imported = ImportedIds::open(server.durability.clone(), MigrationWorker::from_env);
+            if let Some(imported) = imported.map_err(Problem::new)? {
+                _ = server.shared.imported_ids.set(Arc::new(imported));
+            }
             Ok((Arc::new(server), building.join().expect("a panic ends the process")))
         })
     }
@@ -70,8 +75,13 @@ impl Server {
         let runs_objects = joining.as_ref().is_none_or(|joining| joining.runs_objects);
         let cluster = joining.map(|joining| joining.join(node.clone())).transpose()?;
         let builtin_namespaces = code::builtin_namespaces(&durability)?;
-        let shared =
-            Shared { cache_bytes, builtin_namespaces, declarations: Declarations::default(), bucket: Arc::default() };
+        let shared = Shared {
+            cache_bytes,
+            builtin_namespaces,
+            declarations: Declarations::default(),
+            bucket: Arc::default(),
+            imported_ids: Arc::default(),
+        };
         Ok(Self { host, node, durability, shared, cluster, runs_objects, sources })
     }
 

@@ -90,6 +90,14 @@ impl Connection {
         }
     }
 
+    /// It may be repeated.
+    pub async fn create_imports(&mut self) -> Result<(), Failure> {
+        match self {
+            Self::Postgres(connection) => connection.create_imports().await,
+            Self::MySql(connection) => connection.create_imports().await,
+        }
+    }
+
     /// Makes the tables and their first documents. It may fail if another node does so at the same time.
     pub async fn create_schema(&mut self, version: i64, secret_hex: &str) -> Result<(), Failure> {
         match self {

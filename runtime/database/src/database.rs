@@ -6,12 +6,13 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 use solid_engine::store::{
-    CatalogRows, Chunk, ChunkHash, ChunkKey, FacetRow, JournalPosition, Member, NodeId, ObjectRow, PlacementRow,
-    SharedStore, Standing, Store, StoreError,
+    CatalogRows, Chunk, ChunkHash, ChunkKey, FacetRow, ImportChange, ImportRow, JournalPosition, Member, NodeId,
+    ObjectRow, PlacementRow, SharedStore, Standing, Store, StoreError,
 };
 use solid_protocol::{NamespaceId, ObjectKey};
 
 use crate::backend::Backend;
+use crate::imports::ImportTable;
 use crate::journal::{self, Appender};
 use crate::lane::{Lane, LaneId, node_value};
 use crate::link::{Link, PATIENCE, Pool, no_turn};
@@ -25,6 +26,7 @@ pub(crate) struct Database {
     renewal: Mutex<Link>,
     membership: Mutex<Membership>,
     readers: Pool,
+    imports: ImportTable,
 }
 
 #[derive(Clone, Copy)]
@@ -45,6 +47,7 @@ impl Database {
             renewal: Mutex::new(link),
             membership: Mutex::new(Membership { node: NodeId(0), lease: Duration::ZERO, trimmed: 0 }),
             readers: Pool::new(&backend),
+            imports: ImportTable::default(),
         })
     }
 
@@ -146,6 +149,18 @@ impl Store for Database {
 
     fn save_facets(&self, facets: &[FacetRow]) -> Result<(), StoreError> {
         self.write(|lane| tables::save_facets(lane, facets))
+    }
+
+    fn import_rows(&self, keys: &[Vec<u8>]) -> Result<Vec<ImportRow>, StoreError> {
+        self.imports.rows(&self.readers, keys)
+    }
+
+    fn import_range(&self, after: &[u8], last: &[u8], limit: u32) -> Result<Vec<ImportRow>, StoreError> {
+        self.imports.range(&self.readers, after, last, limit)
+    }
+
+    fn change_import_rows(&self, change: ImportChange) -> Result<(), StoreError> {
+        self.write(|lane| self.imports.change(lane, change))
     }
 
     fn catalog(&self) -> Result<CatalogRows, StoreError> {

@@ -8,6 +8,7 @@ mod address;
 mod backend;
 mod catalog;
 mod database;
+mod imports;
 mod journal;
 mod lane;
 mod link;
@@ -40,7 +41,7 @@ pub enum OpenError {
     #[error("{0}")]
     Unsafe(String),
     #[error(
-        "the database has version {0} of the schema, and this program knows only version {known}: upgrade solid-workerd",
+        "the database has version {0} of the schema, and this program knows none after version {known}: upgrade solid-workerd",
         known = schema::VERSION
     )]
     NewerSchema(i64),

@@ -9,7 +9,9 @@ use crate::link::{Link, Reader, usual_deadline};
 use crate::statement::Value::{Bytes, Int};
 use crate::statement::{Statement, damaged};
 
-pub(crate) const VERSION: i64 = 1;
+const FIRST_VERSION: i64 = 1;
+/// It adds `solid_imports`. Only an import brings a database to it, so an upgrade needs no right to create tables.
+pub(crate) const VERSION: i64 = 2;
 
 /// Its version is the schema's, and its bytes are the peers' secret.
 pub(crate) const SCHEMA: &[u8] = b"schema";
@@ -32,7 +34,7 @@ pub(crate) fn prepare(link: &mut Link) -> Result<(), OpenError> {
         // MySQL syncs several files for each table.
         let deadline = usual_deadline() + 5 * crate::link::PATIENCE;
         let created = link.with_connection(deadline, async |connection| {
-            connection.create_schema(VERSION, &hex::encode(secret)).await
+            connection.create_schema(FIRST_VERSION, &hex::encode(secret)).await
         });
         version = stored_version(link)?;
         // A failure does not matter if it came from losing the race to another node.
@@ -41,7 +43,7 @@ pub(crate) fn prepare(link: &mut Link) -> Result<(), OpenError> {
         }
     }
     match version {
-        Some(VERSION) => Ok(()),
+        Some(FIRST_VERSION..=VERSION) => Ok(()),
         Some(newer) if newer > VERSION => Err(OpenError::NewerSchema(newer)),
         _ => Err(OpenError::Database(damaged("schema version").to_string())),
     }

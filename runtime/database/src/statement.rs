@@ -77,13 +77,25 @@ pub(crate) enum Statement {
     SaveChunks,
     /// Fenced. `range`
     DeleteChunks,
+
+    /// `[key]` -> `key, bytes`
+    Imports,
+    /// `after, last, limit` -> the same, in order.
+    ImportRange,
+    /// Fenced. `[key, bytes]`, but for the keys that have a row.
+    AddImports,
+    /// Fenced. `[key, bytes]`
+    PutImports,
+    /// Fenced. `[key]`
+    DeleteImports,
 }
 
 impl Statement {
     /// For one that takes `[rows]`: how many values make a row.
     pub fn row_width(self) -> Option<usize> {
         match self {
-            Self::Objects | Self::Chunks => Some(1),
+            Self::Objects | Self::Chunks | Self::Imports | Self::DeleteImports => Some(1),
+            Self::AddImports | Self::PutImports => Some(2),
             Self::SaveFacets | Self::SaveChunks => Some(3),
             Self::SaveObjects => Some(5),
             _ => None,

@@ -45,7 +45,7 @@ fn object(row: &mut Row) -> Result<(ObjectKey, ObjectRow), StoreError> {
     Ok((key, ObjectRow { name, alarm_ms, seq: row.int::<i64>()? as u64, pages: row.int()? }))
 }
 
-fn look_up<T>(
+pub(crate) fn look_up<T>(
     mut reader: impl Reader,
     statement: Statement,
     keys: impl Iterator<Item = Vec<u8>>,
@@ -59,7 +59,7 @@ fn look_up<T>(
 }
 
 /// `rows` are each a key and the other columns. Of two with the same key, the later one counts.
-fn save<'a, const N: usize>(
+pub(crate) fn save<'a, const N: usize>(
     lane: &mut Lane,
     statement: Statement,
     rows: impl Iterator<Item = (Vec<u8>, [Value<'a>; N])>,

@@ -61,6 +61,9 @@ pub struct Shared {
     /// For large bodies. Set before any code is loaded, or never.
     #[serde(skip)]
     pub bucket: Arc<OnceLock<Service>>,
+    /// Set like `bucket`, if any class has foreign ids.
+    #[serde(skip)]
+    pub imported_ids: Arc<OnceLock<Arc<solid_ids::ImportedIds>>>,
     /// The budget of each Worker's caches.
     pub cache_bytes: u64,
 }

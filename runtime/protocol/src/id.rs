@@ -9,6 +9,9 @@ use sha2::{Digest, Sha256};
 
 const HALF: usize = 16;
 
+/// The first stands for none.
+pub const JURISDICTIONS: [&str; 5] = ["", "eu", "fedramp", "fedramp-high", "us"];
+
 /// What `DurableObjectId` wraps: 16 bytes that pick the object, then 16 that tie it to its namespace.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ObjectId(pub [u8; 32]);
@@ -98,6 +101,15 @@ impl IdFactory {
         Self { keyed: Hmac::new_from_slice(&Sha256::digest(unique_key)).expect("HMAC takes a key of any length") }
     }
 
+    /// Each jurisdiction has a key of its own, so one name gives a different object in each. Stored ids depend on this.
+    pub fn in_jurisdiction(unique_key: &str, jurisdiction: &str) -> Self {
+        if jurisdiction.is_empty() {
+            Self::new(unique_key)
+        } else {
+            Self::new(&format!("{unique_key}\0{jurisdiction}"))
+        }
+    }
+
     pub fn id_from_name(&self, name: &[u8]) -> ObjectId {
         self.seal(self.mac(name))
     }
@@ -110,7 +122,11 @@ impl IdFactory {
 
     pub fn id_from_string(&self, text: &str) -> Result<ObjectId, IdError> {
         let id: ObjectId = text.parse()?;
-        if self.mac(&id.0[..HALF]) == id.0[HALF..] { Ok(id) } else { Err(IdError::Foreign) }
+        if self.has_made(id) { Ok(id) } else { Err(IdError::Foreign) }
+    }
+
+    pub fn has_made(&self, id: ObjectId) -> bool {
+        self.mac(&id.0[..HALF]) == id.0[HALF..]
     }
 
     fn seal(&self, base: [u8; HALF]) -> ObjectId {

@@ -11,6 +11,6 @@ mod port;
 pub mod websocket;
 
 pub use failure::Failure;
-pub use id::{IdError, IdFactory, NamespaceId, ObjectId, ObjectKey, Partition};
+pub use id::{IdError, IdFactory, JURISDICTIONS, NamespaceId, ObjectId, ObjectKey, Partition};
 pub use message::{Kind, Message, Payload, Ports, STREAM_WINDOW_BYTES};
 pub use port::{Diverted, Doorbell, Outlet, Port, Sender, Tap};

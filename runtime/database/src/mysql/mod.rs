@@ -163,6 +163,10 @@ impl Connection {
         Ok(prepared)
     }
 
+    pub async fn create_imports(&mut self) -> Result<(), Failure> {
+        Ok(self.client.query_drop(sql::CREATE_IMPORTS).await?)
+    }
+
     pub async fn create_schema(&mut self, version: i64, secret_hex: &str) -> Result<(), Failure> {
         for statement in sql::create_schema(version, secret_hex) {
             self.client.query_drop(statement).await?;

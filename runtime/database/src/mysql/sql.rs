@@ -22,7 +22,7 @@ pub(super) const VARIABLES: &str = "SHOW VARIABLES WHERE Variable_name IN ('inno
 
 pub(super) const OTHER_ENGINES: &str = "SELECT 'a table outside InnoDB', table_name FROM information_schema.tables
     WHERE table_schema = DATABASE() AND engine <> 'InnoDB' AND table_name IN ('solid_documents', 'solid_nodes',
-        'solid_fences', 'solid_journal', 'solid_objects', 'solid_facets', 'solid_chunks')";
+        'solid_fences', 'solid_journal', 'solid_objects', 'solid_facets', 'solid_chunks', 'solid_imports')";
 
 /// Each commits by itself and may be repeated. The last marks the schema as whole.
 pub(super) fn create_schema(version: i64, secret_hex: &str) -> Vec<String> {
@@ -32,6 +32,9 @@ pub(super) fn create_schema(version: i64, secret_hex: &str) -> Vec<String> {
     );
     include_str!("schema.sql").trim().split_terminator(';').map(String::from).chain([documents]).collect()
 }
+
+pub(super) const CREATE_IMPORTS: &str = "CREATE TABLE IF NOT EXISTS solid_imports (
+    id VARBINARY(80) PRIMARY KEY, bytes MEDIUMBLOB NOT NULL) ENGINE = InnoDB ROW_FORMAT = DYNAMIC";
 
 /// `rows` counts the `[rows]` of a statement that takes them.
 pub(super) fn text(statement: Statement, rows: usize) -> String {
@@ -119,5 +122,15 @@ pub(super) fn text(statement: Statement, rows: usize) -> String {
         }
         Statement::SaveChunks => format!("REPLACE INTO solid_chunks (id, bytes, hash) {}", values()),
         Statement::DeleteChunks => format!("DELETE FROM solid_chunks WHERE id BETWEEN ? AND ? AND {fenced}"),
+
+        Statement::Imports => format!("SELECT id, bytes FROM solid_imports WHERE id IN ({})", keys()),
+        Statement::ImportRange => {
+            "SELECT id, bytes FROM solid_imports WHERE id > ? AND id <= ? ORDER BY id LIMIT ?".into()
+        }
+        Statement::AddImports => {
+            format!("INSERT INTO solid_imports (id, bytes) {} ON DUPLICATE KEY UPDATE id = id", values())
+        }
+        Statement::PutImports => format!("REPLACE INTO solid_imports (id, bytes) {}", values()),
+        Statement::DeleteImports => format!("DELETE FROM solid_imports WHERE id IN ({}) AND {fenced}", keys()),
     }
 }

@@ -132,6 +132,10 @@ impl Connection {
         Ok(Reply { rows: rows.iter().map(cells).collect::<Result<_, _>>()?, has_matched: false })
     }
 
+    pub async fn create_imports(&mut self) -> Result<(), Failure> {
+        Ok(self.client.batch_execute(sql::CREATE_IMPORTS).await?)
+    }
+
     /// One message, and so one transaction, which waits for a rival's and then fails.
     pub async fn create_schema(&mut self, version: i64, secret_hex: &str) -> Result<(), Failure> {
         // Even IF NOT EXISTS would need the right to create schemas.

@@ -18,7 +18,7 @@ pub(super) const SETTINGS: &str = "
     UNION ALL SELECT 'pg_is_in_recovery()', pg_is_in_recovery()::text
     UNION ALL SELECT 'an unlogged table', relname::text FROM pg_class WHERE relpersistence <> 'p' AND oid = ANY(ARRAY(
         SELECT to_regclass('solid_' || name)::oid FROM
-            unnest(ARRAY['documents', 'nodes', 'fences', 'journal', 'objects', 'facets', 'chunks']) AS name))";
+            unnest(ARRAY['documents', 'nodes', 'fences', 'journal', 'objects', 'facets', 'chunks', 'imports']) AS name))";
 
 /// A statement commits only when the message after it arrives. A client that stalls between the two keeps its locks, and
 /// no timeout of the server's covers that. Since we open no transactions, nothing else of ours looks like this.
@@ -36,6 +36,9 @@ pub(super) fn create_schema(version: i64, secret_hex: &str) -> String {
     )
 }
 
+pub(super) const CREATE_IMPORTS: &str =
+    "CREATE TABLE IF NOT EXISTS solid_imports (id bytea PRIMARY KEY, bytes bytea NOT NULL)";
+
 /// The fence's row, whose three values follow `count` others.
 fn fence(count: usize) -> String {
     let [node, lane, epoch] = [1, 2, 3].map(|offset| count + offset);
@@ -45,6 +48,7 @@ fn fence(count: usize) -> String {
 pub(super) fn text(statement: Statement) -> String {
     let fenced = |count| format!("EXISTS (SELECT FROM {})", fence(count));
     let objects = "SELECT id, name, alarm_ms, seq, pages FROM solid_objects";
+    let insert_imports = "INSERT INTO solid_imports SELECT * FROM unnest($1::bytea[], $2::bytea[]) WHERE";
     match statement {
         Statement::Document => "SELECT version, bytes FROM solid_documents WHERE name = $1 AND version <> $2".into(),
         Statement::ReplaceDocument => format!(
@@ -132,5 +136,15 @@ pub(super) fn text(statement: Statement) -> String {
             fenced(3)
         ),
         Statement::DeleteChunks => format!("DELETE FROM solid_chunks WHERE id BETWEEN $1 AND $2 AND {}", fenced(2)),
+
+        Statement::Imports => "SELECT id, bytes FROM solid_imports WHERE id = ANY($1)".into(),
+        Statement::ImportRange => {
+            "SELECT id, bytes FROM solid_imports WHERE id > $1 AND id <= $2 ORDER BY id LIMIT $3".into()
+        }
+        Statement::AddImports => format!("{insert_imports} {} ON CONFLICT DO NOTHING", fenced(2)),
+        Statement::PutImports => {
+            format!("{insert_imports} {} ON CONFLICT (id) DO UPDATE SET bytes = excluded.bytes", fenced(2))
+        }
+        Statement::DeleteImports => format!("DELETE FROM solid_imports WHERE id = ANY($1) AND {}", fenced(1)),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use solid_engine::store::{CatalogRows, FacetRow, NamespaceRow, ObjectRow, Store};
+use solid_engine::store::{CatalogRows, FacetRow, ImportChange, LAST_IMPORT_KEY, NamespaceRow, ObjectRow, Store};
 use solid_protocol::{NamespaceId, ObjectId, ObjectKey};
 
 use crate::fixture::*;
@@ -16,6 +16,7 @@ on_every_store!(
     every_alarm_of_many_is_listed,
     facets_are_numbered_once_for_each_parent_and_exact_name,
     the_catalog_is_replaced_only_if_it_is_as_expected,
+    the_first_import_row_of_a_key_stays_until_it_is_replaced_or_deleted,
 );
 
 fn awkward_names() -> Vec<String> {
@@ -140,4 +141,19 @@ fn the_catalog_is_replaced_only_if_it_is_as_expected(store: &dyn Store) {
     assert_eq!(store.catalog().unwrap(), first);
     assert!(store.save_catalog(&first, &second).unwrap());
     assert_eq!(store.catalog().unwrap(), second);
+}
+
+fn the_first_import_row_of_a_key_stays_until_it_is_replaced_or_deleted(store: &dyn Store) {
+    let row = |key: &[u8], value: &[u8]| (key.to_vec(), value.to_vec());
+    let all = || store.import_range(&[], LAST_IMPORT_KEY, 10).unwrap();
+    assert_eq!(all(), []);
+    store.change_import_rows(ImportChange::Add(&[row(b"b", b"first"), row(b"b\0", b"")])).unwrap();
+    store.change_import_rows(ImportChange::Add(&[row(b"a", b"\xff"), row(b"b", b"second")])).unwrap();
+    store.change_import_rows(ImportChange::Add(&[row(b"b", b"third")])).unwrap();
+    assert_eq!(all(), [row(b"a", b"\xff"), row(b"b", b"first"), row(b"b\0", b"")]);
+    assert_eq!(store.import_range(b"a", b"b", 10).unwrap(), [row(b"b", b"first")]);
+    assert_eq!(store.import_rows(&[b"B".into(), b"b\0".into()]).unwrap(), [row(b"b\0", b"")]);
+    store.change_import_rows(ImportChange::Put(&[row(b"b", b"last")])).unwrap();
+    store.change_import_rows(ImportChange::Delete(&[b"a".into(), b"b\0".into(), b"c".into()])).unwrap();
+    assert_eq!(all(), [row(b"b", b"last")]);
 }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use solid_database::OpenError;
+use solid_engine::store::{ImportChange, LAST_IMPORT_KEY, StoreError};
 
 use crate::fixture::*;
 
@@ -10,6 +11,8 @@ on_both_databases!(
     nodes_that_start_at_once_make_one_schema_and_get_their_own_ids,
     each_database_has_a_secret_of_its_own,
     a_newer_schema_is_refused_and_left_alone,
+    only_an_import_raises_the_schemas_version,
+    a_buried_node_changes_no_import_row,
     a_table_that_a_crash_would_damage_is_refused,
     a_user_who_may_only_change_rows_can_run_a_node,
     a_wrong_password_is_not_repeated,
@@ -30,12 +33,35 @@ fn each_database_has_a_secret_of_its_own(database: &Database) {
 fn a_newer_schema_is_refused_and_left_alone(database: &Database) {
     database.open();
     let mut client = database.client();
-    client.run("UPDATE solid_documents SET version = 2 WHERE name = 'schema'");
+    client.run("UPDATE solid_documents SET version = 3 WHERE name = 'schema'");
     client.run("DROP TABLE solid_chunks");
-    assert!(matches!(refusal(&database.url), OpenError::NewerSchema(2)));
-    assert_eq!(client.run("SELECT version FROM solid_documents WHERE name = 'schema'"), ["2"]);
+    assert!(matches!(refusal(&database.url), OpenError::NewerSchema(3)));
+    assert_eq!(client.run("SELECT version FROM solid_documents WHERE name = 'schema'"), ["3"]);
     // This would fail had the table been made again.
     client.run("CREATE TABLE solid_chunks (id int)");
+}
+
+fn only_an_import_raises_the_schemas_version(database: &Database) {
+    let ((store, _), (other, _)) = (database.join(), database.join());
+    let version = || database.client().run("SELECT version FROM solid_documents WHERE name = 'schema'");
+    let (secret, rows) = (store.secret().unwrap(), [(vec![1], vec![2])]);
+    assert_eq!(other.import_rows(&[vec![1]]).unwrap(), []);
+    assert_eq!(version(), ["1"]);
+    store.change_import_rows(ImportChange::Add(&rows)).unwrap();
+    assert_eq!(version(), ["2"]);
+    assert_eq!(other.import_rows(&[vec![1]]).unwrap(), rows);
+    assert_eq!(database.open().secret().unwrap(), secret);
+}
+
+fn a_buried_node_changes_no_import_row(database: &Database) {
+    let ((store, id), (other, _)) = (database.join(), database.join());
+    let (kept, refused) = ([(vec![1], vec![2])], [(vec![0], vec![3]), (vec![1], vec![3])]);
+    store.change_import_rows(ImportChange::Add(&kept)).unwrap();
+    assert!(other.bury(id, true).unwrap());
+    for change in [ImportChange::Add(&refused), ImportChange::Put(&refused), ImportChange::Delete(&[vec![1]])] {
+        assert!(matches!(store.change_import_rows(change), Err(StoreError::Fenced)));
+    }
+    assert_eq!(other.import_range(&[], LAST_IMPORT_KEY, 10).unwrap(), kept);
 }
 
 fn a_table_that_a_crash_would_damage_is_refused(database: &Database) {

@@ -19,7 +19,7 @@ pub enum DurabilityError {
     )]
     InUse { folder: PathBuf, pid: Option<u32> },
     #[error(
-        "the state folder {} has format {found:?}, but this solid-workerd reads format {supported}; use a newer one",
+        "the state folder {} has format {found:?}, but this solid-workerd reads up to format {supported}; use a newer one",
         folder.display()
     )]
     UnknownFormat { folder: PathBuf, found: String, supported: u32 },

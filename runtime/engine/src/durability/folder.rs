@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use solid_protocol::ObjectKey;
 
 use super::DurabilityError;
@@ -12,12 +13,15 @@ use crate::store::{CatalogRows, NamespaceRow};
 
 /// Covers the folder's layout, the store's schema and the journal's records.
 const FORMAT: u32 = 1;
+/// The same, with rows in the store's `imports`. A program that ignored those would open the wrong objects.
+const FORMAT_WITH_IMPORTS: u32 = 2;
 pub(super) const STORE_FILE: &str = "store.sqlite";
 
 /// While this exists, no other process can open the folder.
 pub(super) struct StateFolder {
     pub path: Arc<Path>,
     lock: File,
+    format_writer: Mutex<()>,
 }
 
 impl StateFolder {
@@ -33,9 +37,9 @@ impl StateFolder {
         if is_ours_alone {
             fs::write(path.join(".gitignore"), "*\n").map_err(DurabilityError::file(&path))?;
         }
-        let folder = Self { lock: lock(&path)?, path: path.into() };
-        if !check_format(&folder.path)? {
-            folder.write_format().map_err(DurabilityError::file(&*folder.path))?;
+        let folder = Self { lock: lock(&path)?, path: path.into(), format_writer: Mutex::default() };
+        if check_format(&folder.path)?.is_none() {
+            folder.write_format(FORMAT).map_err(DurabilityError::file(&*folder.path))?;
         }
         create_folder(&folder.objects()).map_err(DurabilityError::file(folder.objects()))?;
         Ok(folder)
@@ -62,10 +66,19 @@ impl StateFolder {
         }))
     }
 
-    fn write_format(&self) -> io::Result<()> {
+    /// Comes before the first row of the store's `imports`.
+    pub fn allow_imports(&self) -> Result<(), DurabilityError> {
+        let _writing = self.format_writer.lock();
+        if check_format(&self.path)? == Some(FORMAT_WITH_IMPORTS) {
+            return Ok(());
+        }
+        self.write_format(FORMAT_WITH_IMPORTS).map_err(DurabilityError::file(&*self.path))
+    }
+
+    fn write_format(&self, format: u32) -> io::Result<()> {
         let draft = self.path.join("format.new");
         let mut file = File::create(&draft)?;
-        writeln!(file, "{FORMAT}")?;
+        writeln!(file, "{format}")?;
         file.sync_all()?;
         fs::rename(draft, self.path.join("format"))?;
         File::open(&self.path)?.sync_all()
@@ -90,15 +103,19 @@ pub(super) fn create_folder(path: &Path) -> io::Result<()> {
     missing.iter().filter_map(|folder| folder.parent()).try_for_each(|parent| File::open(parent)?.sync_all())
 }
 
-/// Says whether the folder has a format yet.
-fn check_format(folder: &Path) -> Result<bool, DurabilityError> {
+/// `None` if the folder has no format yet.
+fn check_format(folder: &Path) -> Result<Option<u32>, DurabilityError> {
     let path = folder.join("format");
     match fs::read_to_string(&path) {
-        Ok(text) if text.trim().parse() == Ok(FORMAT) => Ok(true),
-        Ok(text) => {
-            Err(DurabilityError::UnknownFormat { folder: folder.into(), found: text.trim().into(), supported: FORMAT })
-        }
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+        Ok(text) => match text.trim().parse() {
+            Ok(format @ (FORMAT | FORMAT_WITH_IMPORTS)) => Ok(Some(format)),
+            _ => Err(DurabilityError::UnknownFormat {
+                folder: folder.into(),
+                found: text.trim().into(),
+                supported: FORMAT_WITH_IMPORTS,
+            }),
+        },
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         Err(cause) => Err(DurabilityError::File { path, cause }),
     }
 }

@@ -8,7 +8,9 @@ use rusqlite::{CachedStatement, Connection, OpenFlags, OptionalExtension, Row, p
 use solid_protocol::{NamespaceId, ObjectId, ObjectKey};
 
 use super::part_files::{BatchFile, MIN_PART_BYTES, PartFiles};
-use super::{CatalogRows, FacetRow, JournalPosition, NamespaceRow, ObjectRow, Store, StoreError};
+use super::{
+    CatalogRows, FacetRow, ImportChange, ImportRow, JournalPosition, NamespaceRow, ObjectRow, Store, StoreError,
+};
 
 const PART_BITS: u32 = 20;
 const MAX_PART: u32 = (1 << PART_BITS) - 1;
@@ -166,6 +168,33 @@ impl Store for EmbeddedStore {
                 replace.execute(params![key.namespace.0, key.id.0, parent, name, key.facet])?;
             }
             Ok(())
+        })
+    }
+
+    fn import_rows(&self, keys: &[Vec<u8>]) -> Result<Vec<ImportRow>, StoreError> {
+        let mut found = Vec::new();
+        for key in keys {
+            found.extend(self.rows("SELECT * FROM imports WHERE key = ?", [key], |row| ImportRow::try_from(row))?);
+        }
+        Ok(found)
+    }
+
+    fn import_range(&self, after: &[u8], last: &[u8], limit: u32) -> Result<Vec<ImportRow>, StoreError> {
+        let sql = "SELECT * FROM imports WHERE key > ? AND key <= ? ORDER BY key LIMIT ?";
+        self.rows(sql, (after, last, limit), |row| row.try_into())
+    }
+
+    fn change_import_rows(&self, change: ImportChange) -> Result<(), StoreError> {
+        self.write(|writer| {
+            let save = |sql, rows: &[ImportRow]| {
+                rows.iter().try_for_each(|(key, value)| writer.prepare_cached(sql)?.execute([key, value]).map(drop))
+            };
+            let delete = |key| writer.prepare_cached("DELETE FROM imports WHERE key = ?")?.execute([key]).map(drop);
+            Ok(match change {
+                ImportChange::Add(rows) => save("INSERT OR IGNORE INTO imports VALUES (?, ?)", rows),
+                ImportChange::Put(rows) => save("REPLACE INTO imports VALUES (?, ?)", rows),
+                ImportChange::Delete(keys) => keys.iter().try_for_each(delete),
+            }?)
         })
     }
 

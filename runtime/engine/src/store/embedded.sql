@@ -44,5 +44,9 @@ CREATE TABLE IF NOT EXISTS migrations (
   tag TEXT NOT NULL,
   UNIQUE (worker, tag)
 );
+CREATE TABLE IF NOT EXISTS imports (
+  key BLOB PRIMARY KEY,
+  value BLOB NOT NULL
+) WITHOUT ROWID;
 INSERT INTO node VALUES (1, 1, 0) ON CONFLICT DO UPDATE SET starts = starts + 1;
 COMMIT;

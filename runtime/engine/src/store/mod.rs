@@ -77,6 +77,21 @@ pub struct CatalogRows {
     pub migrations: Vec<(String, String)>,
 }
 
+/// A key of at most 80 bytes and its value, in the table of what imports leave beside the objects.
+pub type ImportRow = (Vec<u8>, Vec<u8>);
+
+/// Sorts after every key of an [`ImportRow`].
+pub const LAST_IMPORT_KEY: &[u8] = &[u8::MAX; 80];
+
+/// It names no key twice.
+#[derive(Clone, Copy, Debug)]
+pub enum ImportChange<'a> {
+    /// A key that has a row keeps it, so the first of several writers wins.
+    Add(&'a [ImportRow]),
+    Put(&'a [ImportRow]),
+    Delete(&'a [Vec<u8>]),
+}
+
 pub trait Store: Send + Sync {
     /// Commits batch number `batch`. Each `write` that `fill` makes becomes one part.
     fn append(&self, batch: u64, fill: &dyn Fn(&mut dyn Write) -> io::Result<()>) -> Result<(), StoreError>;
@@ -115,6 +130,14 @@ pub trait Store: Send + Sync {
 
     /// Adds facets under the numbers that another store gave them.
     fn save_facets(&self, facets: &[FacetRow]) -> Result<(), StoreError>;
+
+    /// The rows that exist, in any order.
+    fn import_rows(&self, keys: &[Vec<u8>]) -> Result<Vec<ImportRow>, StoreError>;
+
+    /// Up to `limit` rows in order of key, starting after `after` and ending with `last`.
+    fn import_range(&self, after: &[u8], last: &[u8], limit: u32) -> Result<Vec<ImportRow>, StoreError>;
+
+    fn change_import_rows(&self, change: ImportChange) -> Result<(), StoreError>;
 
     fn catalog(&self) -> Result<CatalogRows, StoreError>;
 

@@ -6,7 +6,7 @@ use crate::error::{Result, StorageError};
 use crate::sql::Value;
 
 // Workers code can read this text in `sqlite_master`, so it is spaced as workerd's is.
-const CREATE_TABLE: &str =
+pub const CREATE_TABLE: &str =
     "CREATE TABLE IF NOT EXISTS _cf_KV (\n        key TEXT PRIMARY KEY,\n        value BLOB\n      ) WITHOUT ROWID";
 
 /// The keys to list.

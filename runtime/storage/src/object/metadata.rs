@@ -5,12 +5,12 @@ use super::session::Session;
 use crate::error::Result;
 use crate::sql::Value;
 
-const ALARM_KEY: i64 = 1;
+pub const ALARM_KEY: i64 = 1;
 const BOOKMARK_KEY: i64 = 2;
-const NANOSECONDS_PER_MS: i64 = 1_000_000;
+pub const NANOSECONDS_PER_MS: i64 = 1_000_000;
 
 // Workers code can read this text in `sqlite_master`, so it is spaced as workerd's is.
-const CREATE_TABLE: &str =
+pub const CREATE_TABLE: &str =
     "CREATE TABLE IF NOT EXISTS _cf_METADATA (\n        key INTEGER PRIMARY KEY,\n        value BLOB\n      )";
 
 impl Session {

@@ -23,6 +23,12 @@ pub use session::{SavepointKind, Session};
 use crate::error::{Result, StorageError};
 use crate::{Commit, Image, memory};
 
+/// For whoever writes an object's file without a session.
+pub mod layout {
+    pub use super::kv::CREATE_TABLE as CREATE_KV_TABLE;
+    pub use super::metadata::{ALARM_KEY, CREATE_TABLE as CREATE_METADATA_TABLE, NANOSECONDS_PER_MS};
+}
+
 const ROLLED_BACK: StorageError =
     StorageError::refused("Durable Object was reset because SQLite rolled back its transaction.");
 

@@ -70,6 +70,10 @@ impl End for FolderTarget {
 }
 
 impl Target for FolderTarget {
+    fn allow_imports(&self) -> Result<(), DurabilityError> {
+        self.folder.allow_imports()
+    }
+
     fn write(&self, catalog: &CatalogRows, rows: &Rows, mut chunks: Chunks) -> Result<(), DurabilityError> {
         let mut paths = Vec::new();
         for (key, row) in rows.iter().filter(|(_, row)| row.pages > 0) {

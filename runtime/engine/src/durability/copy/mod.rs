@@ -15,7 +15,9 @@ use solid_storage::PAGE_BYTES;
 use self::folder::{FolderSource, FolderTarget};
 use self::guest::Guest;
 use super::DurabilityError;
-use crate::store::{CatalogRows, Chunk, ObjectRow, ROWS_PER_CALL, SharedStore, Store, StoreError};
+use crate::store::{
+    CatalogRows, Chunk, ImportChange, LAST_IMPORT_KEY, ObjectRow, ROWS_PER_CALL, SharedStore, Store, StoreError,
+};
 
 /// Stands in the catalog as a Worker, whose one migration is the name of the source.
 const UNFINISHED: &str = "solid:unfinished-copy";
@@ -68,6 +70,11 @@ trait Source: End {
 trait Target: End {
     /// Makes the images durable.
     fn write(&self, catalog: &CatalogRows, rows: &Rows, chunks: Chunks) -> Result<(), DurabilityError>;
+
+    /// Comes before any row that an import left.
+    fn allow_imports(&self) -> Result<(), DurabilityError> {
+        Ok(())
+    }
 }
 
 /// `scratch_folder` is this process's own. `progress` hears the running total.
@@ -97,7 +104,10 @@ pub fn copy_store(
         writer.save_catalog(before, next)?.then_some(()).ok_or_else(|| CopyError::NodesRunning(to.name.clone()))
     };
     let before = writer.catalog()?;
-    if before != mark && !(writer.object_keys(None, 1)?.is_empty() && writer.facet_rows(None, 1)?.is_empty()) {
+    let is_empty = writer.object_keys(None, 1)?.is_empty()
+        && writer.facet_rows(None, 1)?.is_empty()
+        && writer.import_range(&[], LAST_IMPORT_KEY, 1)?.is_empty();
+    if before != mark && !is_empty {
         return Err(CopyError::TargetInUse(to.name.clone()));
     }
     replace_catalog(&before, &mark)?;
@@ -119,6 +129,12 @@ pub fn copy_store(
     while let facets @ [.., last] = &*reader.facet_rows(after, ROWS_PER_CALL as u32)? {
         writer.save_facets(facets)?;
         after = Some(last.key);
+    }
+    let mut after = Vec::new();
+    while let rows @ [.., (last, _)] = &*reader.import_range(&after, LAST_IMPORT_KEY, ROWS_PER_CALL as u32)? {
+        target.allow_imports()?;
+        writer.change_import_rows(ImportChange::Put(rows))?;
+        after.clone_from(last);
     }
     source.check_undisturbed()?;
     replace_catalog(&mark, &catalog).map(|()| copied)

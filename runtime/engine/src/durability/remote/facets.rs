@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use solid_protocol::ObjectKey;
 
-use super::Remote;
+use super::{Remote, off_runtime};
 use crate::durability::DurabilityError;
 use crate::durability::shared::Shared;
 
@@ -46,9 +46,4 @@ fn with_facets<T>(
         account.facets = Some(facets);
     }
     Ok(used)
-}
-
-/// The caller is a JavaScript thread, inside a tokio runtime, where the store's own may not run.
-fn off_runtime<T: Send>(query: impl FnOnce() -> T + Send) -> T {
-    std::thread::scope(|scope| scope.spawn(query).join().expect("a panic ends the process"))
 }

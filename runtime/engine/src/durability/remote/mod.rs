@@ -31,3 +31,8 @@ impl Remote {
         Ok(Self { store, cache: Cache::open(cache_folder, cache_bytes)?, fetches: Fetches::default() })
     }
 }
+
+/// The caller may be a JavaScript thread, inside a tokio runtime, where the store's own may not run.
+pub(super) fn off_runtime<T: Send>(query: impl FnOnce() -> T + Send) -> T {
+    std::thread::scope(|scope| scope.spawn(query).join().expect("a panic ends the process"))
+}

@@ -32,8 +32,8 @@ fn a_second_owner_is_refused_with_the_folder_and_the_first_ones_pid() {
 #[test]
 fn a_newer_format_is_refused_untouched() {
     let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("format"), "2\n").unwrap();
-    assert!(refusal(folder.path()).contains("has format \"2\""));
+    fs::write(folder.path().join("format"), "3\n").unwrap();
+    assert!(refusal(folder.path()).contains("has format \"3\""));
     assert_eq!(listing(folder.path()), ["format"]);
 }
 

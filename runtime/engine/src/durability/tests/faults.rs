@@ -13,7 +13,9 @@ use solid_storage::{PAGE_BYTES, PageSink};
 use crate::durability::disk::{Disk, LocalDisk};
 use crate::durability::folder::StateFolder;
 use crate::durability::{Durability, Options};
-use crate::store::{CatalogRows, EmbeddedStore, FacetRow, JournalPosition, ObjectRow, Store, StoreError};
+use crate::store::{
+    CatalogRows, EmbeddedStore, FacetRow, ImportChange, ImportRow, JournalPosition, ObjectRow, Store, StoreError,
+};
 
 const SECTOR_BYTES: usize = 512;
 
@@ -228,6 +230,18 @@ impl Store for Faulty<Arc<EmbeddedStore>> {
 
     fn save_facets(&self, facets: &[FacetRow]) -> Result<(), StoreError> {
         self.real.save_facets(facets)
+    }
+
+    fn import_rows(&self, keys: &[Vec<u8>]) -> Result<Vec<ImportRow>, StoreError> {
+        self.real.import_rows(keys)
+    }
+
+    fn import_range(&self, after: &[u8], last: &[u8], limit: u32) -> Result<Vec<ImportRow>, StoreError> {
+        self.real.import_range(after, last, limit)
+    }
+
+    fn change_import_rows(&self, change: ImportChange) -> Result<(), StoreError> {
+        self.real.change_import_rows(change)
     }
 
     fn catalog(&self) -> Result<CatalogRows, StoreError> {
