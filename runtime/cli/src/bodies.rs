@@ -18,6 +18,11 @@ pub struct BodyArguments {
 }
 
 impl BodyArguments {
+    /// Like [`Self::attach`], but it leaves a state that has no bucket yet without one.
+    pub fn attach_if_used(&self, server: &Server) -> Result<(), Problem> {
+        server.durability.note(NOTE).map_or(Ok(()), |_| self.attach(server))
+    }
+
     /// Before any code runs.
     pub fn attach(&self, server: &Server) -> Result<(), Problem> {
         let note = server.durability.note(NOTE);

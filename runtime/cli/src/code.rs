@@ -35,7 +35,7 @@ pub fn builtin_namespaces(durability: &Durability) -> Result<Vec<Namespace>, Pro
 }
 
 /// The classes and their history, as the catalog takes them.
-pub fn declared(Worker { manifest, .. }: &Worker) -> Result<Declared, Problem> {
+pub fn declared(manifest: &Manifest) -> Result<Declared, Problem> {
     if manifest.name == BUILTIN_WORKER {
         return Err(Problem::new(format!("The name {BUILTIN_WORKER} is the server's own. Give the Worker another.")));
     }

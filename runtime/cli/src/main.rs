@@ -10,6 +10,7 @@ mod d1;
 mod dead_letters;
 mod dev;
 mod host;
+mod import;
 mod limits;
 mod listen;
 mod nodes;
@@ -23,6 +24,7 @@ mod table;
 mod triggers;
 mod version;
 mod wrangler_flags;
+mod wrangler_state;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -50,6 +52,9 @@ enum Command {
     /// List, retry or drop the sends, reminders and effects that kept failing
     #[command(subcommand)]
     DeadLetters(dead_letters::Command),
+    /// Bring in the data that Wrangler or Cloudflare has stored
+    #[command(subcommand)]
+    Import(import::Command),
     /// List the nodes of a cluster
     Nodes(nodes::Arguments),
     /// Move between a state folder, PostgreSQL and MySQL
@@ -83,6 +88,7 @@ fn run() -> Result<(), Problem> {
         Command::Build(arguments) => build::run(arguments),
         Command::D1(command) => d1::run(command),
         Command::DeadLetters(command) => dead_letters::run(command),
+        Command::Import(command) => import::run(command),
         Command::Nodes(arguments) => nodes::run(arguments),
         Command::Store(command) => store_copy::run(command),
     }

@@ -87,7 +87,7 @@ impl Server {
 
     /// Code that fails to start replaces nothing, and its migrations are not applied.
     pub fn deploy(self: &Arc<Self>, workers: &[Worker], switch: Switch) -> Result<(), Problem> {
-        let declared = workers.iter().map(code::declared).collect::<Result<Vec<_>, _>>()?;
+        let declared = workers.iter().map(|worker| code::declared(&worker.manifest)).collect::<Result<Vec<_>, _>>()?;
         let namespaces = self.durability.plan_namespaces(&declared).map_err(Problem::new)?;
         let code = code::prepare(workers, &namespaces, &self.shared);
         let declarations =

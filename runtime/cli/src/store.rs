@@ -33,6 +33,14 @@ impl StoreArguments {
         self.store.as_deref().map(|url| solid_database::open_existing(url).map_err(Problem::new)).transpose()
     }
 
+    /// `None` also for a database that has no tables.
+    pub fn open_if_used(&self) -> Result<Option<Arc<dyn SharedStore>>, Problem> {
+        match self.store.as_deref().map(solid_database::open_existing) {
+            Some(Err(solid_database::OpenError::Unused(_))) => Ok(None),
+            opened => opened.transpose().map_err(Problem::new),
+        }
+    }
+
     /// Without its password.
     pub fn describe(&self) -> Option<String> {
         self.store.as_deref().map(solid_database::describe)

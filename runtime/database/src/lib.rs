@@ -37,6 +37,8 @@ pub enum OpenError {
     /// The server cannot be reached, or has turned us away. Trying again may help.
     #[error("{0}")]
     Database(String),
+    #[error("no server has ever run on {0}")]
+    Unused(String),
     /// The server is set up in a way that could lose acknowledged writes, or that takes none.
     #[error("{0}")]
     Unsafe(String),
@@ -68,7 +70,7 @@ pub fn open(url: &str) -> Result<Arc<dyn SharedStore>, OpenError> {
 pub fn open_existing(url: &str) -> Result<Arc<dyn SharedStore>, OpenError> {
     let backend = Arc::new(Address::parse(url).and_then(Backend::new).map_err(OpenError::Url)?);
     if schema::stored_version(&mut link::Link::new(&backend))?.is_none() {
-        return Err(OpenError::Database(format!("no server has ever run on {}", describe(url))));
+        return Err(OpenError::Unused(describe(url)));
     }
     Ok(Arc::new(database::Database::open(backend)?))
 }

@@ -10,7 +10,7 @@ pub use error::StorageError;
 pub use memory::bound_sqlite_memory;
 pub use object::{
     Changes, Ingested, KeyRange, ListId, MailboxState, ObjectStorage, SavepointKind, Session, Started, WakeTimes,
-    layout,
+    layout, store_alarm, stored_wake_time_ms,
 };
 pub use pages::{Base, Commit, Database, Delta, DeltaHeader, Image, ImageHandle, PAGE_BYTES, PageSink, PagesError};
 pub use sql::{CursorId, Progress, RowCounts, RowSink, Value, first_statement, statement_words, with_plain_line_ends};

@@ -1,8 +1,10 @@
 // The built-in class that holds one KV namespace, in the object that has the namespace's id for a name.
 // A key is gone for readers from its expiration on. The alarm, set only while some key has one, then deletes it.
-import { BodyOwner, BodyTooLarge, BrokenBody, type StoredBody } from "../../bodies/builtin/owner.ts";
+import { type ImportCall, type ImportOutcome, Imports, Mismatch, sha256Of, withLength } from "../../bodies/builtin/imports.ts";
+import { BodyOwner, BodyTooLarge, BrokenBody, type StoredBody, type Written } from "../../bodies/builtin/owner.ts";
 import type { ObjectState } from "../../bodies/builtin/sql.ts";
 import { fromTransit, type InTransit, toTransit } from "../../bodies/transit.ts";
+import type { Chunks } from "../../transport/chunks.ts";
 import { now } from "../../web/clock.ts";
 import { MAX_VALUE_BYTES } from "../rules.ts";
 
@@ -14,7 +16,7 @@ const SCHEMA = `CREATE TABLE IF NOT EXISTS entries (
 const IS_LIVE = "(expiration IS NULL OR expiration > ?)";
 /** Leaves inline bytes unread. */
 const BODY_ID = "iif(typeof(body) = 'text', body, NULL) AS id";
-const GET = `SELECT metadata, size, body FROM entries WHERE key = ? AND ${IS_LIVE}`;
+const GET = `SELECT expiration, metadata, size, body FROM entries WHERE key = ? AND ${IS_LIVE}`;
 const GET_ID = `SELECT ${BODY_ID} FROM entries WHERE key = ?`;
 const DELETE = `DELETE FROM entries WHERE key = ? RETURNING ${BODY_ID}`;
 const EXPIRE = `DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries WHERE expiration <= ? LIMIT 1000) RETURNING ${BODY_ID}`;
@@ -23,6 +25,7 @@ const LIST = `SELECT key, expiration, metadata FROM entries
   WHERE key >= max(?1, ?2 || char(0)) AND key < ?1 || x'ff' AND ${IS_LIVE} ORDER BY key LIMIT ?`;
 
 interface Row {
+  readonly expiration: number | null;
   readonly metadata: string | null;
   readonly size: number;
   readonly body: StoredBody;
@@ -37,12 +40,20 @@ interface ListedRow {
 /** Why a value was not stored: its size, or its stream. Returned, since a thrown error would be logged as our fault. */
 export type Refusal = number | "broken";
 export type Entry = [value: InTransit, metadataJson: string | null];
+type ImportedEntry = [key: string, sizeBytes: number, sha256: string, expiration: number | null, metadataJson: string | null];
 
 export class KvStore extends BodyOwner {
   readonly #storage = (this.ctx as ObjectState & { storage: { setAlarm(timeMs: number): Promise<void> } }).storage;
   readonly #sql = this.#storage.sql;
   /** The expiration that this instance has set the alarm for. */
   #alarmSeconds = Infinity;
+  readonly #imports = new Imports(this.#sql, {
+    fingerprintOf: async (key) => {
+      const row = this.#find(key);
+      return row && JSON.stringify([await sha256Of(this.bodies.read(row.body, 0, row.size)), row.expiration, row.metadata]);
+    },
+    remove: (key) => this.delete(key),
+  });
 
   constructor(ctx: unknown, env: unknown) {
     super(ctx, env);
@@ -62,12 +73,7 @@ export class KvStore extends BodyOwner {
 
   async put(key: string, value: InTransit, expiration: number | null, metadataJson: string | null): Promise<Refusal | undefined> {
     try {
-      await this.bodies.write(fromTransit(value), { maxBytes: MAX_VALUE_BYTES }, ({ body, sizeBytes }) => {
-        this.#release(GET_ID, key);
-        const update = "SET expiration = ?2, metadata = ?3, size = ?4, body = ?5";
-        this.#sql.exec(`INSERT INTO entries VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE ${update}`, key, expiration, metadataJson, sizeBytes, body);
-        if (expiration !== null && expiration < this.#alarmSeconds) this.#setAlarm();
-      });
+      await this.bodies.write(fromTransit(value), { maxBytes: MAX_VALUE_BYTES }, (written) => this.#store(key, expiration, metadataJson, written));
       return undefined;
     } catch (error) {
       if (error instanceof BodyTooLarge) return error.sizeBytes;
@@ -90,9 +96,34 @@ export class KvStore extends BodyOwner {
     return [`[${keys.join()}]`, rows.length > limit ? rows[limit - 1].key : undefined];
   }
 
+  importEntry(call: ImportCall, [key, sizeBytes, sha256, expiration, metadataJson]: ImportedEntry, value: Chunks): Promise<ImportOutcome> {
+    return this.#imports.put(call, key, JSON.stringify([sha256, expiration, metadataJson]), expiration, (remember) =>
+      this.bodies.write(withLength(value, sizeBytes), { maxBytes: MAX_VALUE_BYTES, digests: ["sha256"] }, (written) => {
+        if (written.digests[0] !== sha256) throw new Mismatch("it changed while it was read");
+        this.#store(key, expiration, metadataJson, written);
+        remember();
+      }),
+    );
+  }
+
+  importedKeys(call: ImportCall, after: string): string[] {
+    return this.#imports.keys(call, after);
+  }
+
+  removeImported(call: ImportCall, key: string): Promise<ImportOutcome> {
+    return this.#imports.remove(call, key);
+  }
+
   alarm(): void {
     this.#release(EXPIRE, now() / 1000);
     this.#setAlarm();
+  }
+
+  #store(key: string, expiration: number | null, metadataJson: string | null, { body, sizeBytes }: Written): void {
+    this.#release(GET_ID, key);
+    const update = "SET expiration = ?2, metadata = ?3, size = ?4, body = ?5";
+    this.#sql.exec(`INSERT INTO entries VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE ${update}`, key, expiration, metadataJson, sizeBytes, body);
+    if (expiration !== null && expiration < this.#alarmSeconds) this.#setAlarm();
   }
 
   #find(key: string): Row | undefined {

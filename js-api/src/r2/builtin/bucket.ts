@@ -1,8 +1,9 @@
 // The built-in class of R2: one object for each bucket, with a row for each key. docs/r2.md has the stored form.
+import { type ImportCall, type ImportOutcome, Imports, Mismatch, withLength } from "../../bodies/builtin/imports.ts";
 import { BodyOwner, BodyTooLarge, BrokenBody, type StoredBody, type Written } from "../../bodies/builtin/owner.ts";
 import type { ObjectState } from "../../bodies/builtin/sql.ts";
 import { fromTransit, type InTransit, toTransit } from "../../bodies/transit.ts";
-import { isContent } from "../../transport/chunks.ts";
+import { type Chunks, isContent } from "../../transport/chunks.ts";
 import { now } from "../../web/clock.ts";
 import { type Checksum, type Condition, type CustomerKey, customerKeyMd5, type Description, type Entry, type Found, type Listing, type Part, type Range, type Refused } from "../wire.ts";
 import { checkCustomerKey, Encrypter, type Encryption, md5Of, randomId, Segments } from "./encryption.ts";
@@ -36,6 +37,13 @@ export class R2Bucket extends BodyOwner {
   readonly #sql = this.#storage.sql;
   readonly #uploads = new Uploads(this.#sql, this.bodies);
   readonly #segments = new Segments(this.#sql);
+  readonly #imports = new Imports(this.#sql, {
+    fingerprintOf: (key) => {
+      const entry = this.#row<Entry>(`SELECT ${ENTRY} FROM objects WHERE key = ?`, key);
+      return entry && JSON.stringify(entry);
+    },
+    remove: (key) => this.#remove(key),
+  });
 
   constructor(ctx: unknown, env: unknown) {
     super(ctx, env);
@@ -133,6 +141,27 @@ export class R2Bucket extends BodyOwner {
     });
   }
 
+  importEntry(call: ImportCall, entry: Entry, value: Chunks): Promise<ImportOutcome> {
+    const [key, , size, etag] = entry;
+    // The tag of a multipart object is no digest of its bytes.
+    const digests = etag.includes("-") ? [] : ["md5"];
+    return this.#imports.put(call, key, JSON.stringify(entry), null, (remember) =>
+      this.bodies.write(withLength(value, size), { digests, maxBytes: MAX_BODY_BYTES }, (written) => {
+        if (written.digests.some((md5) => md5 !== etag)) throw new Mismatch("its bytes do not match its etag");
+        this.#insert(entry, written.body);
+        remember();
+      }),
+    );
+  }
+
+  importedKeys(call: ImportCall, after: string): string[] {
+    return this.#imports.keys(call, after);
+  }
+
+  removeImported(call: ImportCall, key: string): Promise<ImportOutcome> {
+    return this.#imports.remove(call, key);
+  }
+
   alarm(): void {
     this.#uploads.forgetExpired();
     this.#planExpiry();
@@ -184,10 +213,14 @@ export class R2Bucket extends BodyOwner {
   ): Entry {
     const checksums = JSON.stringify({ ...(checksum && Object.fromEntries([checksum])), ssecKeyMd5: encryption?.keyMd5 });
     const entry: Entry = [key, randomId(), size, etag, now(), storageClass, checksums, http, custom];
-    this.#remove(key);
-    this.#sql.exec("INSERT INTO objects VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", ...entry, body);
+    this.#insert(entry, body);
     if (encryption !== undefined) this.#segments.add(key, encryption);
     return entry;
+  }
+
+  #insert(entry: Entry, body: StoredBody): void {
+    this.#remove(entry[0]);
+    this.#sql.exec("INSERT INTO objects VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", ...entry, body);
   }
 
   #remove(key: string): void {

@@ -1,15 +1,18 @@
 //! A command's call as a message, and its way to a built-in object of the engine in this process.
 
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use solid_engine::shard::{ObjectAddress, ObjectCall};
 use solid_protocol::{Failure, IdFactory, Kind, Message, NamespaceId, ObjectKey, Payload, Port};
 
+use crate::output::Problem;
 use crate::server::Server;
+use crate::table::printable;
 
 /// js-api's `Operation.ApplyJson`.
 const APPLY_JSON: u32 = 3;
 
-/// `reply` gets a `Return` with the result as JSON, or a failure.
+/// `reply` gets a `Return` with the result as JSON, or a failure. A further port becomes a last argument: a stream.
 pub fn message(class: &str, name: &str, method: &str, arguments: &Value, reply: Port) -> Message {
     Message {
         head: json!([class, name, method]).to_string(),
@@ -17,6 +20,17 @@ pub fn message(class: &str, name: &str, method: &str, arguments: &Value, reply: 
         ports: [reply].into_iter().collect(),
         ..Message::new(Kind::Call)
     }
+}
+
+pub fn outcome<Outcome: DeserializeOwned>(reply: Message) -> Result<Outcome, Problem> {
+        if reply.kind == Kind::Return {
+            return serde_json::from_slice(reply.body.as_bytes()).map_err(Problem::new);
+        }
+        let failure = Failure::from(reply);
+        if failure == Failure::disconnected() {
+            return Err(Problem::new("The server went away before it answered. The command may have taken effect."));
+        }
+        Err(Problem::new(printable(failure.description.strip_prefix("Error: ").unwrap_or(&failure.description))))
 }
 
 pub fn deliver(server: &Server, call: Message) {

@@ -16,15 +16,14 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use solid_engine::durability::{Durability, DurabilityError};
 use solid_peer::Link;
-use solid_protocol::{Failure, Kind, Message, Port};
+use solid_protocol::{Message, Port};
 use tokio::runtime::Runtime;
 use tokio::time::timeout;
 
-use self::engine::Engine;
+pub use self::engine::Engine;
 pub use self::socket::ControlSocket;
-pub use self::state::StateArguments;
+pub use self::state::{StateArguments, check_owner, has_state};
 use crate::output::{self, LogLevel, Problem, Sources};
-use crate::table::printable;
 
 /// For a server that is starting or stopping, or for another command.
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -89,15 +88,7 @@ impl Control {
             Way::Socket(link) => link.send(&[], Some(call)),
             Way::InProcess(engine) => calls::deliver(&engine.server, call),
         }
-        let reply = self.wait_for(&reply);
-        if reply.kind == Kind::Return {
-            return serde_json::from_slice(reply.body.as_bytes()).map_err(Problem::new);
-        }
-        let failure = Failure::from(reply);
-        if failure == Failure::disconnected() {
-            return Err(Problem::new("The server went away before it answered. The command may have taken effect."));
-        }
-        Err(Problem::new(printable(failure.description.strip_prefix("Error: ").unwrap_or(&failure.description))))
+        calls::outcome(self.wait_for(&reply))
     }
 
     fn wait_for(&self, reply: &Port) -> Message {

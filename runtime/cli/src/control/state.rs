@@ -50,7 +50,7 @@ impl StateArguments {
     }
 }
 
-pub(super) fn has_state(folder: &Path) -> Result<bool, Problem> {
+pub fn has_state(folder: &Path) -> Result<bool, Problem> {
     match folder.join(STORE_FILE).try_exists() {
         Err(cause) if cause.kind() == std::io::ErrorKind::PermissionDenied => Err(not_ours(folder)),
         found => Ok(found.unwrap_or(false)),
@@ -58,7 +58,7 @@ pub(super) fn has_state(folder: &Path) -> Result<bool, Problem> {
 }
 
 /// Another user, root above all, would leave files in the folder that the server cannot write.
-pub(super) fn check_owner(folder: &Path) -> Result<(), Problem> {
+pub fn check_owner(folder: &Path) -> Result<(), Problem> {
     match folder.join(STORE_FILE).metadata().or_else(|_| folder.metadata()) {
         Ok(found) if found.uid() != user_id() => Err(not_ours(folder)),
         _ => Ok(()),

@@ -4,7 +4,7 @@ mod database;
 mod execute;
 mod migration_files;
 mod migrations;
-mod statements;
+pub mod statements;
 mod target;
 
 use crate::output::Problem;

@@ -15,11 +15,11 @@ use wrangler_compat::LoadOptions;
 use self::projects::Projects;
 use self::reload::Reloader;
 use crate::arguments::RunArguments;
-use crate::control::ControlSocket;
+use crate::control::{ControlSocket, has_state};
 use crate::listen::listen;
 use crate::output::{self, Problem, Sources};
 use crate::server::Server;
-use crate::stop;
+use crate::{import, stop};
 
 const THREADS: usize = 1;
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(2);
@@ -55,6 +55,10 @@ pub fn run(Arguments { test_scheduled, run: arguments }: Arguments) -> Result<()
     output::show_warnings(&projects.warnings);
     let project = &projects.all[0];
     let state_folder = arguments.state_folder(&project.manifest.home)?;
+
+    if !has_state(&state_folder)? {
+        import::offer(&project.manifest.home, &options, arguments.persist_to.as_deref());
+    }
 
     // Clients that connect from here on wait in the sockets' queues, and are answered once the Worker runs.
     let dev = &project.manifest.dev;

@@ -5,6 +5,7 @@
 //! loaded again. `docs/durability.md` has the formats.
 
 mod backlog;
+mod census;
 mod checkpoint;
 mod copy;
 mod disk;

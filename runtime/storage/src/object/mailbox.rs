@@ -11,8 +11,8 @@ use crate::sql::{RowSink, Statement, Value};
 use crate::{Database, Image};
 
 /// Far from the keys that workerd uses.
-const MAILBOX_KEY: i64 = 1_000;
-const NOTHING_DUE: i64 = 0;
+pub(super) const MAILBOX_KEY: i64 = 1_000;
+pub(super) const NOTHING_DUE: i64 = 0;
 
 /// Tables come before their indexes.
 const LIST_SCHEMA: &str = "SELECT sql, iif(type = 'table', name, NULL) FROM sqlite_master \

@@ -1,5 +1,8 @@
 //! The alarm and the bookmark counter, which are rows of `_cf_METADATA` and so roll back with other writes.
 
+use rusqlite::Connection;
+
+use super::mailbox::{MAILBOX_KEY, NOTHING_DUE};
 use super::own_sql::Own;
 use super::session::Session;
 use crate::error::Result;
@@ -12,6 +15,22 @@ pub const NANOSECONDS_PER_MS: i64 = 1_000_000;
 // Workers code can read this text in `sqlite_master`, so it is spaced as workerd's is.
 pub const CREATE_TABLE: &str =
     "CREATE TABLE IF NOT EXISTS _cf_METADATA (\n        key INTEGER PRIMARY KEY,\n        value BLOB\n      )";
+
+/// For a database that is not yet an object's: the earlier of its alarm and its durable mailbox's due time.
+pub fn stored_wake_time_ms(connection: &Connection) -> rusqlite::Result<Option<i64>> {
+    if !connection.table_exists(Some(c"main"), c"_cf_METADATA")? {
+        return Ok(None);
+    }
+    let select = "SELECT min(iif(key = ?1, value / ?2, nullif(value, ?4))) FROM _cf_METADATA WHERE key IN (?1, ?3)";
+    connection.query_row(select, [ALARM_KEY, NANOSECONDS_PER_MS, MAILBOX_KEY, NOTHING_DUE], |row| row.get(0))
+}
+
+/// For a database that is not yet an object's.
+pub fn store_alarm(connection: &Connection, time_ms: i64) -> rusqlite::Result<()> {
+    connection.execute_batch(CREATE_TABLE)?;
+    let row = [ALARM_KEY, time_ms.saturating_mul(NANOSECONDS_PER_MS)];
+    connection.execute("REPLACE INTO _cf_METADATA VALUES (?, ?)", row).map(drop)
+}
 
 impl Session {
     pub(super) fn alarm(&mut self) -> Result<Option<i64>> {

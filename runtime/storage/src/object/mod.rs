@@ -17,6 +17,7 @@ use std::sync::atomic::AtomicBool;
 
 pub use kv::{KeyRange, ListId};
 pub use mailbox::{MailboxState, WakeTimes};
+pub use metadata::{store_alarm, stored_wake_time_ms};
 pub use queries::{Changes, Ingested, Started};
 pub use session::{SavepointKind, Session};
 

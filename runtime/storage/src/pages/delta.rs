@@ -3,7 +3,7 @@
 //! A body is a run of ranges: page (u32), offset (u16), length (u16), then that many bytes. All are little-endian.
 //! Ranges hold absolute bytes, so applying a delta twice does no harm.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -41,6 +41,20 @@ impl Delta {
         if io::copy(&mut from.take(header.body_bytes), &mut body)? < header.body_bytes {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
+        Ok(Self { header, body, pinned_pages: 0 })
+    }
+
+    /// The delta that replaces whatever the file holds with the `pages` that `from` has.
+    pub fn replacing_all(seq: u64, pages: u32, from: impl Read, scratch_folder: &Arc<Path>) -> io::Result<Self> {
+        let mut from = BufReader::with_capacity(READ_BUFFER_BYTES, from);
+        let mut body = BufWriter::with_capacity(READ_BUFFER_BYTES, Scratch::new(scratch_folder));
+        let mut content = [0; PAGE_BYTES];
+        for page in 0..pages {
+            from.read_exact(&mut content)?;
+            write_ranges(&mut body, page, &[0; PAGE_BYTES], &content)?;
+        }
+        let body = body.into_inner()?;
+        let header = DeltaHeader { seq, kept_pages: 0, pages, body_bytes: body.length() };
         Ok(Self { header, body, pinned_pages: 0 })
     }
 
@@ -103,9 +117,9 @@ impl Delta {
 }
 
 /// Appends the ranges that turn `old` into `new`, and says whether there were any.
-pub(super) fn write_ranges(body: &mut Scratch, page: u32, old: &Page, new: &Page) -> io::Result<bool> {
+pub(super) fn write_ranges(body: &mut impl Write, page: u32, old: &Page, new: &Page) -> io::Result<bool> {
     let same_word = |at: usize| old[at..at + WORD_BYTES] == new[at..at + WORD_BYTES];
-    let length_before = body.length();
+    let mut differs = false;
     let mut at = 0;
     while at < PAGE_BYTES {
         if at % STRIDE_BYTES == 0 && old[at..at + STRIDE_BYTES] == new[at..at + STRIDE_BYTES] {
@@ -120,7 +134,8 @@ pub(super) fn write_ranges(body: &mut Scratch, page: u32, old: &Page, new: &Page
             let head = u64::from(page) | (start as u64) << 32 | ((at - start) as u64) << 48;
             body.write_all(&head.to_le_bytes())?;
             body.write_all(&new[start..at])?;
+            differs = true;
         }
     }
-    Ok(body.length() > length_before)
+    Ok(differs)
 }

@@ -30,6 +30,11 @@ impl Image {
         self.overlay.lock().pages() == 0
     }
 
+    /// The position of its last delta; 0 if it has never been written to.
+    pub fn seq(&self) -> u64 {
+        self.overlay.lock().seq()
+    }
+
     pub fn handle(&self) -> ImageHandle {
         ImageHandle(Arc::downgrade(&self.overlay))
     }

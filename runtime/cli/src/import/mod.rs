@@ -1,0 +1,27 @@
+//! `solid-workerd import`: brings in what was stored elsewhere. Each source reads its data and gives it to a [`Target`].
+
+mod entries;
+mod objects;
+mod progress;
+mod project;
+mod report;
+mod staged;
+mod state;
+mod survey;
+mod target;
+mod wrangler;
+
+pub use self::wrangler::offer;
+use crate::output::Problem;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Import what `wrangler dev` stored, or restore an export
+    Wrangler(wrangler::Arguments),
+}
+
+pub fn run(command: Command) -> Result<(), Problem> {
+    match command {
+        Command::Wrangler(arguments) => wrangler::run(&arguments),
+    }
+}

@@ -1,0 +1,150 @@
+//! Which of Wrangler's folders belongs to which class, and the objects in each.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use solid_protocol::ObjectId;
+use wrangler_compat::ClassChange;
+
+use super::source::{Source, names_in};
+use super::{ITEM_UNITS, Mapping};
+use crate::import::objects::{Facet, Object};
+use crate::import::project::Project;
+use crate::import::report::Section;
+use crate::import::staged::{Fault, Staged};
+use crate::import::target::{Class, Target};
+use crate::output::Problem;
+use crate::wrangler_state::{ALARMS_FILE, facet_index};
+
+pub struct FoundClass {
+    /// The key from which Wrangler derived the ids.
+    pub folder_name: String,
+    folder: PathBuf,
+    class: Class,
+    objects: BTreeMap<ObjectId, Files>,
+}
+
+#[derive(Default)]
+struct Files {
+    /// 0 is the object's own. Only the write-ahead file of some may be there.
+    databases: BTreeSet<usize>,
+    size_bytes: u64,
+}
+
+pub fn find(
+    target: &Target,
+    project: &Project,
+    source: &Source,
+    mappings: &[Mapping],
+) -> Result<Vec<FoundClass>, Problem> {
+    let mut unclaimed = BTreeMap::new();
+    for name in names_in(&source.objects_folder())? {
+        let objects = list_objects(&source.objects_folder().join(&name))?;
+        if !objects.is_empty() {
+            unclaimed.insert(name, objects);
+        }
+    }
+    let mut candidates: Vec<_> = target.classes().iter().map(|it| (it, keys_of(it, project, mappings))).collect();
+    let mut found = Vec::new();
+    // A folder goes to the class that has the best claim to it.
+    for rank in 0..candidates.iter().map(|(_, keys)| keys.len()).max().unwrap_or(0) {
+        candidates.retain(|(class, keys)| {
+            let claimed = keys.get(rank).and_then(|key| unclaimed.remove_entry(key.as_ref()?));
+            let Some((folder_name, objects)) = claimed else { return true };
+            target.progress.expect(objects.values().map(Files::units).sum());
+            let folder = source.objects_folder().join(&folder_name);
+            found.push(FoundClass { folder_name, folder, class: (*class).clone(), objects });
+            false
+        });
+    }
+    for (name, objects) in unclaimed {
+        target.report.leave_out(format!(
+            "{} ({} objects): no class of the project uses this folder. Give its Worker's --config or --env, or --map {name}=CLASS",
+            source.objects_folder().join(&name).display(),
+            objects.len(),
+        ));
+    }
+    Ok(found)
+}
+
+/// The folders that may hold its objects, best first. Wrangler starts a new one when a class is renamed.
+fn keys_of(class: &Class, project: &Project, mappings: &[Mapping]) -> Vec<Option<String>> {
+    let is_meant = |to: &str| to == class.name || to == format!("{}/{}", class.worker, class.name);
+    let mapped = mappings.iter().find(|(_, to)| is_meant(to)).map(|(from, _)| from.clone());
+    let (mut worker, mut name) = (&class.worker, &class.name);
+    let mut keys = vec![mapped, Some(format!("{worker}-{name}")), Some(class.unique_key.clone())];
+    let history = project.manifests.iter().filter(|it| it.name == class.worker).flat_map(|it| &it.class_history);
+    for change in history.flat_map(|migration| &migration.changes).rev() {
+        (worker, name) = match change {
+            ClassChange::Renamed { from, to } if to == name => (worker, from),
+            ClassChange::TransferredIn { from_script, from, to } if to == name => (from_script, from),
+            ClassChange::New { class, .. } if class == name => break,
+            _ => continue,
+        };
+        keys.push(Some(format!("{worker}-{name}")));
+    }
+    keys
+}
+
+fn list_objects(folder: &Path) -> Result<BTreeMap<ObjectId, Files>, Problem> {
+    let mut objects = BTreeMap::<_, Files>::new();
+    for name in names_in(folder)? {
+        let Some(stem) = name.trim_end_matches("-wal").strip_suffix(".sqlite") else { continue };
+        let (id, number) = stem.split_once('.').unwrap_or((stem, "0"));
+        let (Ok(id), Ok(number)) = (id.parse(), number.parse()) else { continue };
+        let files = objects.entry(id).or_default();
+        files.databases.insert(number);
+        files.size_bytes += folder.join(&name).metadata().map_or(0, |found| found.len());
+    }
+    Ok(objects)
+}
+
+impl Files {
+    fn units(&self) -> u64 {
+        ITEM_UNITS + self.size_bytes
+    }
+}
+
+impl FoundClass {
+    pub fn import(self, target: &Target) -> Result<(), Problem> {
+        let (class, schedule) = (target.adopt_key(&self.class, &self.folder_name)?, self.folder.join(ALARMS_FILE));
+        let names = names_with_alarms(&schedule, target.scratch_folder()).unwrap_or_else(|cause| {
+            target.report.fail(&Section::class(&class), schedule.display(), cause);
+            HashMap::new()
+        });
+        target.each(self.objects.iter(), |(id, files)| {
+            let (name, index) = (names.get(&id.to_string()).cloned(), self.folder.join(format!("{id}.facets")));
+            match self.facets(*id, files, &index) {
+                Ok(facets) => target.put_object(&class, Object { name, facets, ..Object::new(*id, self.file(*id, files, 0)) })?,
+                Err(cause) => target.report.fail(&Section::class(&class), index.display(), cause),
+            };
+            target.progress.advance(files.units());
+            Ok(())
+        })
+    }
+
+    fn file(&self, id: ObjectId, files: &Files, number: usize) -> Option<PathBuf> {
+        let name = if number == 0 { format!("{id}.sqlite") } else { format!("{id}.{number}.sqlite") };
+        files.databases.contains(&number).then(|| self.folder.join(name))
+    }
+
+    fn facets(&self, id: ObjectId, files: &Files, index: &Path) -> Result<Vec<Facet>, Fault> {
+        let Some(last @ 1..) = files.databases.last().copied() else { return Ok(Vec::new()) };
+        let entries = facet_index::read(index)?;
+        if entries.len() < last {
+            return Err(format!("it lacks the name of facet {last}").into());
+        }
+        let facet = |(number, (parent, name))| Facet { parent, name, file: self.file(id, files, number) };
+        Ok((1..).zip(entries).map(facet).collect())
+    }
+}
+
+/// By id. It is the only record of the names of a `new_classes` class's objects, and older releases lack it.
+fn names_with_alarms(schedule: &Path, scratch_folder: &Path) -> Result<HashMap<String, String>, Fault> {
+    let staged = Staged::copy_of(schedule.exists().then_some(schedule), scratch_folder)?;
+    if !staged.connection.column_exists(Some("main"), "_cf_ALARM", "actor_name")? {
+        return Ok(HashMap::new());
+    }
+    let mut select = staged.connection.prepare("SELECT actor_id, actor_name FROM _cf_ALARM WHERE actor_name NOT NULL")?;
+    Ok(select.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect::<Result<_, _>>()?)
+}
