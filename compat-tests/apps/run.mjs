@@ -1,4 +1,5 @@
 // Runs each app's check against a server, crashes the server, and checks again.
+// With --from or --to, Wrangler is the server of one phase, and the data is imported or exported in between.
 import { existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
@@ -9,7 +10,8 @@ import { ServerProcess } from "../lib/process.mjs";
 import { knownDifferences, Tally } from "../lib/tally.mjs";
 import { until } from "../lib/wait.mjs";
 
-const USAGE = `usage: node run.mjs --cmd "<server command>" [--serve | --cluster] [--strict] [--ports LOW-HIGH] [app...] [-- extra arguments]`;
+const USAGE = `usage: node run.mjs --cmd "<server command>" [--serve | --cluster] [--from "<wrangler>" | --to "<wrangler>"]
+  [--strict] [--ports LOW-HIGH] [app...] [-- extra arguments]`;
 const PHASES = ["first", "second"];
 const CHECK_TIMEOUT_MS = 20_000;
 
@@ -26,6 +28,8 @@ try {
     args: argv,
     options: {
       cmd: { type: "string" },
+      from: { type: "string" },
+      to: { type: "string" },
       serve: { type: "boolean" },
       cluster: { type: "boolean" },
       strict: { type: "boolean" },
@@ -37,15 +41,16 @@ try {
   usage(error.message);
 }
 if (!options.cmd?.trim()) usage("--cmd is required");
+if (options.from && options.to) usage("give --from or --to, not both");
 const [lowPort, highPort] = options.ports?.split("-").map(Number) ?? [];
 if (options.ports && !(lowPort > 0 && lowPort <= highPort && highPort < 65536)) usage("bad --ports range");
 
-// The command is split on spaces, honouring quotes; no shell is involved.
-const [program, ...programArgs] = [...options.cmd.matchAll(/"([^"]*)"|'([^']*)'|(\S+)/g)].map(
-  (match) => match[1] ?? match[2] ?? match[3],
-);
-// Servers start inside the app folder, so a relative program path is resolved first.
-const executable = program.includes("/") ? resolve(program) : program;
+/** The command is split on spaces, honouring quotes; no shell is involved. */
+function start(command, args, cwd) {
+  const [program, ...first] = [...command.matchAll(/"([^"]*)"|'([^']*)'|(\S+)/g)].map((match) => match[1] ?? match[2] ?? match[3]);
+  // It starts inside the app folder, so a relative path is resolved first.
+  return new ServerProcess(program.includes("/") ? resolve(program) : program, [...first, ...args], { cwd });
+}
 
 const root = import.meta.dirname;
 const known = readdirSync(root).filter((name) => existsSync(join(root, name, "check.mjs"))).sort();
@@ -64,11 +69,11 @@ async function isAnswering(server, url) {
 }
 
 /** What went wrong, as lines: none if the phase passed. */
-async function runPhase(cwd, place, phase) {
-  const { port } = place;
+async function runPhase(cwd, { port, store, state }, phase, wrangler) {
   const url = `http://127.0.0.1:${port}`;
-  const spawn = (flags) => new ServerProcess(executable, [...programArgs, ...flags, ...extraArgs], { cwd });
-  const server = new Deployment(spawn, cwd, { serve: options.serve, ...place });
+  const server = wrangler
+    ? new Deployment((flags) => start(wrangler, [...flags, "--inspector-port", "0"], cwd), cwd, { port, state })
+    : new Deployment((flags) => start(options.cmd, [...flags, ...extraArgs], cwd), cwd, { serve: options.serve, port, store, state });
   let check;
   try {
     await server.othersStarted();
@@ -86,6 +91,12 @@ async function runPhase(cwd, place, phase) {
   }
 }
 
+/** Runs `import wrangler` or `export`, and gives what went wrong. */
+async function move(command, cwd, { store, state }) {
+  const moving = start(options.cmd, [...command, ...(store ? ["--store", store] : ["--persist-to", state])], cwd);
+  return (await moving.exited()).code === 0 ? [] : [`${command[0]} failed`, ...moving.output.trim().split("\n")];
+}
+
 async function runApp(app) {
   const folder = join(root, app);
   const differences = options.strict ? new Map() : knownDifferences(folder, options);
@@ -93,7 +104,12 @@ async function runApp(app) {
   const store = options.cluster && (await newStore());
   for (const phase of PHASES) {
     // A cluster needs nothing from its disks.
-    const problems = await runPhase(folder, { port, store, state: join(states, app, store ? phase : "") }, phase);
+    const ours = { port, store, state: join(states, app, store ? phase : "") };
+    const theirs = { port, state: join(states, `${app}.wrangler`) };
+    const wrangler = phase === "first" ? options.from : options.to;
+    const problems = await runPhase(folder, wrangler ? theirs : ours, phase, wrangler);
+    if (phase === "first" && options.from) problems.push(...(await move(["import", "wrangler", theirs.state], folder, ours)));
+    if (phase === "first" && options.to) problems.push(...(await move(["export", theirs.state], folder, ours)));
     const reason = differences.get(phase);
     if (!problems.length && !reason) continue;
     if (problems.length && reason) console.log(`KNOWN ${app} (${reason})`);

@@ -9,10 +9,10 @@ const THREADS = 3;
 
 export const SERVE = ["serve", "--threads", String(THREADS)];
 
-/** The URL of an empty PostgreSQL database. Only `--cluster` needs the packages that this loads. */
-export async function newStore() {
+/** The URL of an empty database. Only `--cluster` needs the packages that this loads. */
+export async function newStore(kind = "postgres") {
   const { DatabaseServer } = await import("./database.mjs");
-  return (await (await DatabaseServer.shared("postgres")).newDatabase()).url;
+  return (await (await DatabaseServer.shared(kind)).newDatabase()).url;
 }
 
 /** Each folder in `workers/` is a further Worker. */
