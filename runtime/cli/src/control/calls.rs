@@ -23,14 +23,14 @@ pub fn message(class: &str, name: &str, method: &str, arguments: &Value, reply: 
 }
 
 pub fn outcome<Outcome: DeserializeOwned>(reply: Message) -> Result<Outcome, Problem> {
-        if reply.kind == Kind::Return {
-            return serde_json::from_slice(reply.body.as_bytes()).map_err(Problem::new);
-        }
-        let failure = Failure::from(reply);
-        if failure == Failure::disconnected() {
-            return Err(Problem::new("The server went away before it answered. The command may have taken effect."));
-        }
-        Err(Problem::new(printable(failure.description.strip_prefix("Error: ").unwrap_or(&failure.description))))
+    if reply.kind == Kind::Return {
+        return serde_json::from_slice(reply.body.as_bytes()).map_err(Problem::new);
+    }
+    let failure = Failure::from(reply);
+    if failure == Failure::disconnected() {
+        return Err(Problem::new("The server went away before it answered. The command may have taken effect."));
+    }
+    Err(Problem::new(printable(failure.description.strip_prefix("Error: ").unwrap_or(&failure.description))))
 }
 
 pub fn deliver(server: &Server, call: Message) {

@@ -75,7 +75,9 @@ impl Target<'_> {
         let R2Object { key, version, size_bytes, etag, uploaded_ms, storage_class, body, .. } = &object;
         let [sums, http, custom] = [&object.checksums_json, &object.http_metadata_json, &object.custom_metadata_json];
         let describe = || match body.size_bytes()? {
-            _ if !is_json(sums) || !is_json(http) || !is_json(custom) => Err(io::Error::other("its metadata is not JSON")),
+            _ if !is_json(sums) || !is_json(http) || !is_json(custom) => {
+                Err(io::Error::other("its metadata is not JSON"))
+            }
             found if found != *size_bytes => Err(io::Error::other(format!("it has {found} bytes of {size_bytes}"))),
             found => Ok((found, json!([key, version, found, etag, uploaded_ms, storage_class, sums, http, custom]))),
         };
@@ -87,7 +89,8 @@ impl Target<'_> {
         let (was_written, in_source) = self.with_store(kind, id, |it| (it.was_written, it.keys_in_source.clone()))?;
         let (section, call, mut after) = (Section::store(kind, id), self.import_call(), String::new());
         while was_written
-            && let keys @ [.., last] = &*self.call::<Vec<String>>(kind.class(), id, "importedKeys", json!([call, after]))?
+            && let keys @ [.., last] =
+                &*self.call::<Vec<String>>(kind.class(), id, "importedKeys", json!([call, after]))?
         {
             self.each(keys.iter().filter(|key| !in_source.contains(&self.stores.hasher.hash_one(key))), |key| {
                 let outcome: Result<_, String> = self.call(kind.class(), id, "removeImported", json!([call, key]))?;

@@ -160,10 +160,11 @@ impl Target<'_> {
             paths.push(path.clone());
             let Some(file) = file else { continue };
             let shown = file.display().to_string();
-            let checked = Staged::copy_of(Some(&file), self.scratch_folder()).map_err(Stop::Source).and_then(|staged| {
-                staged.take_name()?;
-                self.check(staged, &shown)
-            });
+            let checked =
+                Staged::copy_of(Some(&file), self.scratch_folder()).map_err(Stop::Source).and_then(|staged| {
+                    staged.take_name()?;
+                    self.check(staged, &shown)
+                });
             match checked {
                 Err(Stop::Source(cause)) => return Err(format!("its facet in {shown}: {cause}").into()),
                 checked => databases.insert(path, checked?),
@@ -182,7 +183,8 @@ impl Target<'_> {
         staged.check_integrity()?;
         let (survey, wake_ms) = (Survey::of(&staged.connection)?, stored_wake_time_ms(&staged.connection)?);
         let values = if staged.has_table("_cf_KV")? { self.check_values(&staged, shown)? } else { 0 };
-        let amounts = Amounts { bytes: staged.size_bytes()?, rows: survey.rows, values, alarms: wake_ms.is_some().into() };
+        let amounts =
+            Amounts { bytes: staged.size_bytes()?, rows: survey.rows, values, alarms: wake_ms.is_some().into() };
         Ok(Checked { staged, survey, wake_ms, amounts })
     }
 
@@ -204,7 +206,8 @@ impl Target<'_> {
                 return Ok(count);
             }
             let method = ["ValueChecker", "checker", "findBroken"];
-            let broken = self.call_with_stream(method, &json!([lengths]), Some(&mut &bytes[..])).map_err(Stop::Import)?;
+            let broken =
+                self.call_with_stream(method, &json!([lengths]), Some(&mut &bytes[..])).map_err(Stop::Import)?;
             let Some::<(usize, String)>((place, cause)) = broken else {
                 count += keys.len() as u64;
                 continue;
@@ -248,7 +251,12 @@ impl Target<'_> {
         for path in present.into_keys() {
             if let std::collections::btree_map::Entry::Vacant(vacant) = wanted.entry(path) {
                 let staged = Staged::copy_of(None, self.scratch_folder()).map_err(Problem::new)?;
-                vacant.insert(Checked { staged, survey: Survey::default(), wake_ms: None, amounts: Amounts::default() });
+                vacant.insert(Checked {
+                    staged,
+                    survey: Survey::default(),
+                    wake_ms: None,
+                    amounts: Amounts::default(),
+                });
             }
         }
         self.replace(root, name, wanted, amounts.bytes).map(|()| (outcome, amounts))
@@ -266,7 +274,8 @@ impl Target<'_> {
             std::thread::sleep(BACKLOG_CHECK_INTERVAL);
         }
         for (path, Checked { staged, survey, wake_ms, .. }) in databases {
-            let key = path.iter().try_fold(root, |parent, name| durability.facet(parent, name)).map_err(Problem::new)?;
+            let key =
+                path.iter().try_fold(root, |parent, name| durability.facet(parent, name)).map_err(Problem::new)?;
             let loading = durability.load(key, name.filter(|_| key == root).map(Arc::from));
             let (image, mut writer) = pollster::block_on(loading).map_err(Problem::new)?;
             let seq = image.seq() + 1;

@@ -151,7 +151,9 @@ impl Report {
         let contents = self.0.into_inner();
         let outcome = imported.and_then(|()| match (contents.failed.count, contents.kept.count) {
             (0, 0) => Ok(()),
-            (0, kept) => Err(Problem::new(format!("Not imported: {kept} with other data here. --force replaces them."))),
+            (0, kept) => {
+                Err(Problem::new(format!("Not imported: {kept} with other data here. --force replaces them.")))
+            }
             (failed, _) => Err(Problem::new(format!("Not imported: {failed} with a fault, as listed above."))),
         });
         if arguments.json {
@@ -204,7 +206,11 @@ impl Contents {
             if alarms > 0 {
                 print(&format!("Alarms: {alarms}. None fires until a server runs on this state."))?;
             }
-            print(&if is_dry_run { format!("A dry run: nothing was stored in {place}") } else { format!("Stored in {place}") })?;
+            print(&if is_dry_run {
+                format!("A dry run: nothing was stored in {place}")
+            } else {
+                format!("Stored in {place}")
+            })?;
         }
         self.left_out.print("Found and not imported")?;
         self.notes.print("Notes")?;

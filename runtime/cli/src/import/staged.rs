@@ -45,7 +45,9 @@ impl Staged {
         }
         let connection = Connection::open(copy)?;
         connection.execute_batch(PRAGMAS)?;
-        if logged_frames > 0 && connection.query_row("PRAGMA wal_checkpoint", [], |row| row.get::<_, i64>(1))? < logged_frames {
+        if logged_frames > 0
+            && connection.query_row("PRAGMA wal_checkpoint", [], |row| row.get::<_, i64>(1))? < logged_frames
+        {
             return Err("it or its -wal file is damaged, so that committed writes would be lost".into());
         }
         connection.execute_batch("PRAGMA journal_mode=OFF")?;

@@ -19,8 +19,9 @@ impl Survey {
             return Ok(Self::default());
         }
         // A virtual table has no pages: its rows are in ordinary tables.
-        let mut tables = connection
-            .prepare("SELECT format('\"%w\"', name) FROM sqlite_master WHERE type = 'table' AND rootpage ORDER BY name")?;
+        let mut tables = connection.prepare(
+            "SELECT format('\"%w\"', name) FROM sqlite_master WHERE type = 'table' AND rootpage ORDER BY name",
+        )?;
         let mut rows = 0;
         for table in tables.query_map([], |row| row.get::<_, String>(0))? {
             let table = table?;

@@ -67,7 +67,10 @@ fn folder_name(id: &str) -> String {
     let name = id.split(['/', '\\']).map(undotted).collect::<Vec<String>>().join("_");
     let name = name.replace(|it: char| "?<>*\"'^:|".contains(it) || it.is_control() && it != '\x7f', "_");
     let stem = name.split('.').next().unwrap_or_default().to_ascii_lowercase();
-    if matches!(stem.as_bytes(), b"con" | b"prn" | b"aux" | b"nul" | [b'c', b'o', b'm', b'0'..=b'9'] | [b'l', b'p', b't', b'0'..=b'9']) {
+    if matches!(
+        stem.as_bytes(),
+        b"con" | b"prn" | b"aux" | b"nul" | [b'c', b'o', b'm', b'0'..=b'9'] | [b'l', b'p', b't', b'0'..=b'9']
+    ) {
         return "_".into();
     }
     let inner = name.len() - name.trim_start_matches(' ').len()..name.trim_end_matches(' ').len();

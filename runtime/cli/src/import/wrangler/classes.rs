@@ -115,7 +115,9 @@ impl FoundClass {
         target.each(self.objects.iter(), |(id, files)| {
             let (name, index) = (names.get(&id.to_string()).cloned(), self.folder.join(format!("{id}.facets")));
             match self.facets(*id, files, &index) {
-                Ok(facets) => target.put_object(&class, Object { name, facets, ..Object::new(*id, self.file(*id, files, 0)) })?,
+                Ok(facets) => {
+                    target.put_object(&class, Object { name, facets, ..Object::new(*id, self.file(*id, files, 0)) })?
+                }
                 Err(cause) => target.report.fail(&Section::class(&class), index.display(), cause),
             };
             target.progress.advance(files.units());
@@ -145,6 +147,7 @@ fn names_with_alarms(schedule: &Path, scratch_folder: &Path) -> Result<HashMap<S
     if !staged.connection.column_exists(Some("main"), "_cf_ALARM", "actor_name")? {
         return Ok(HashMap::new());
     }
-    let mut select = staged.connection.prepare("SELECT actor_id, actor_name FROM _cf_ALARM WHERE actor_name NOT NULL")?;
+    let mut select =
+        staged.connection.prepare("SELECT actor_id, actor_name FROM _cf_ALARM WHERE actor_name NOT NULL")?;
     Ok(select.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect::<Result<_, _>>()?)
 }

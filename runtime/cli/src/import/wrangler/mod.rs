@@ -34,7 +34,8 @@ pub struct Arguments {
 }
 
 fn mapping(text: &str) -> Result<Mapping, &'static str> {
-    let (from, to) = text.split_once('=').filter(|(from, to)| !from.is_empty() && !to.is_empty()).ok_or("give FROM=TO")?;
+    let (from, to) =
+        text.split_once('=').filter(|(from, to)| !from.is_empty() && !to.is_empty()).ok_or("give FROM=TO")?;
     Ok((from.to_owned(), to.to_owned()))
 }
 
@@ -53,7 +54,8 @@ pub fn run(arguments: &Arguments) -> Result<(), Problem> {
 fn import(target: &Target, project: &Project, source: &Source, mappings: &[Mapping]) -> Result<(), Problem> {
     let classes = classes::find(target, project, source, mappings)?;
     let stores = stores::find(target, project, source, mappings)?;
-    let is_used = |from: &str| classes.iter().any(|it| it.folder_name == from) || stores.iter().any(|it| it.from == from);
+    let is_used =
+        |from: &str| classes.iter().any(|it| it.folder_name == from) || stores.iter().any(|it| it.from == from);
     if let Some((from, to)) = mappings.iter().find(|(from, _)| !is_used(from)) {
         return Err(Problem::new(format!(
             "--map {from}={to} fits nothing. FROM is a folder in {} or the id of a store with data, and TO is a class \

@@ -22,7 +22,9 @@ impl Source {
     pub fn find(given: &Path) -> Result<Self, Problem> {
         let refusal = |cause: &dyn std::fmt::Display| {
             let given = given.display();
-            Problem::new(format!("Cannot import from {given}: {cause}. Give Wrangler's --persist-to folder, or an export."))
+            Problem::new(format!(
+                "Cannot import from {given}: {cause}. Give Wrangler's --persist-to folder, or an export."
+            ))
         };
         let folder = given.canonicalize().map_err(|cause| refusal(&cause))?;
         match folder.parent() {

@@ -63,8 +63,12 @@ pub fn find(
         let is_claimed = |file: &PathBuf| found.iter().any(|it| it.kind == kind && files_of(&it.from).contains(file));
         for file in databases_in(&folder)?.iter().filter(|file| !file.ends_with(ALARMS_FILE) && !is_claimed(file)) {
             target.report.leave_out(match possible_ids.iter().find(|id| files_of(id).contains(file)) {
-                Some(id) => format!("{label} {id}: no binding of the project uses it. Give its --config or --env, or --map {id}=ID"),
-                None => format!("{}: no {label} binding of the project uses it. Give its --config or --env", file.display()),
+                Some(id) => format!(
+                    "{label} {id}: no binding of the project uses it. Give its --config or --env, or --map {id}=ID"
+                ),
+                None => {
+                    format!("{}: no {label} binding of the project uses it. Give its --config or --env", file.display())
+                }
             });
         }
     }
@@ -97,7 +101,9 @@ impl FoundStore {
         let staged = Staged::copy_of(Some(&self.file), target.scratch_folder())?;
         staged.check_integrity()?;
         let (table, live) = match self.kind {
-            StoreKind::Kv => ("_mf_entries", format!("ifnull(expiration > {}, 1)", SystemTime::UNIX_EPOCH.elapsed()?.as_millis())),
+            StoreKind::Kv => {
+                ("_mf_entries", format!("ifnull(expiration > {}, 1)", SystemTime::UNIX_EPOCH.elapsed()?.as_millis()))
+            }
             _ => ("_mf_objects", "1".to_owned()),
         };
         if !staged.has_table(table)? {
@@ -106,14 +112,15 @@ impl FoundStore {
         if self.kind == StoreKind::R2 {
             self.prepare_bucket(target, &staged.connection)?;
         }
-        let select = format!("SELECT rowid, * FROM {table} WHERE rowid > ? AND {live} ORDER BY rowid LIMIT {ROWS_PER_PAGE}");
+        let select =
+            format!("SELECT rowid, * FROM {table} WHERE rowid > ? AND {live} ORDER BY rowid LIMIT {ROWS_PER_PAGE}");
         let (mut select, mut after) = (staged.connection.prepare(&select)?, 0_i64);
         loop {
-            let read = |row: &Row| {
+            let page = select.query_map([after], |row| {
                 after = row.get(0)?;
                 self.entry(row, &staged.connection)
-            };
-            let page = select.query_map([after], read)?.collect::<Result<Vec<_>, _>>()?;
+            });
+            let page = page?.collect::<Result<Vec<_>, _>>()?;
             if page.is_empty() {
                 return Ok(target.remove_other_entries(self.kind, &self.to));
             }
@@ -128,7 +135,9 @@ impl FoundStore {
         let select = "SELECT count(*) FROM _mf_multipart_uploads WHERE state = 0";
         let unfinished: i64 = connection.query_row(select, [], |row| row.get(0))?;
         if unfinished > 0 {
-            target.report.leave_out(format!("R2 {}: {unfinished} multipart uploads that were not completed", self.from));
+            target
+                .report
+                .leave_out(format!("R2 {}: {unfinished} multipart uploads that were not completed", self.from));
         }
         Ok(())
     }
@@ -147,7 +156,10 @@ impl FoundStore {
         let (units, body) = (units_of(paths.iter().cloned()), Body::Files(paths));
         if self.kind == StoreKind::Kv {
             let expiration_seconds = row.get::<_, Option<f64>>("expiration")?.map(|ms| ms as i64 / MS_PER_SECOND);
-            return Ok((Entry::Kv(KvEntry { key, expiration_seconds, metadata_json: row.get("metadata")?, body }), units));
+            return Ok((
+                Entry::Kv(KvEntry { key, expiration_seconds, metadata_json: row.get("metadata")?, body }),
+                units,
+            ));
         }
         let object = R2Object {
             key,
