@@ -20,7 +20,7 @@ const CONFIG = config(["Room", "Plain"], {
   d1_databases: [{ binding: "DB", database_name: "db", database_id: "db-id" }],
   r2_buckets: [{ binding: "BUCKET", bucket_name: "files" }],
 });
-const FILES = { "wrangler.json": CONFIG, "migrations/0001_first.sql": "CREATE TABLE first (a)" };
+const FILES = { "wrangler.json": CONFIG, "migrations/0001_first.sql": "CREATE TABLE first (a);" };
 
 const post = (server, path, body) => server.json(path, { method: "POST", body: JSON.stringify(body) });
 const objectFile = (project, name) => project.path(STATE, "v3/do/test-Room", `${idFromName("test-Room", name)}.sqlite`);
@@ -178,11 +178,13 @@ test("each damaged file is named, and the rest is imported", async (t) => {
 });
 
 test("a renamed class keeps its ids, and --map leads other folders and preview ids where they belong", async (t) => {
+  const durable_objects = { bindings: [{ name: "Room", class_name: "Room" }, { name: "Plain", class_name: "Simple" }] };
   const project = newProject(t, {
     main: "renamed.js",
+    durable_objects,
     env: {
       live: {
-        durable_objects: { bindings: [{ name: "Room", class_name: "Room" }, { name: "Plain", class_name: "Simple" }] },
+        durable_objects,
         kv_namespaces: [{ binding: "KV", id: "real", preview_id: "settings:1" }],
         d1_databases: CONFIG.d1_databases,
         r2_buckets: [{ binding: "BUCKET", bucket_name: "other" }],
@@ -192,7 +194,7 @@ test("a renamed class keeps its ids, and --map leads other folders and preview i
   });
   project.write({ "renamed.js": `export { default, Room, Plain as Simple } from ${JSON.stringify(CONFIG.main)};` });
   const renamed = await importInto(project, "--dry-run");
-  assert.equal(renamed.sections.find(({ name }) => name === "test/Simple").new, 1);
+  assert.equal(renamed.sections.find(({ name }) => name === "test/Simple")?.new, 1, JSON.stringify(renamed));
 
   const { leftOut, notes } = await importInto(project, "--env", "live", "--dry-run");
   assert.match(leftOut.join("\n"), /test-Plain \(1 objects\): no class.*--map test-Room=CLASS.*R2 files: no binding/s);
