@@ -4,7 +4,7 @@
 //! |---|---|---|
 //! | `put NAME` | The bytes in `body` | Replies once the bucket has them |
 //! | `get NAME START END` | A second port | Streams that range to it |
-//! | `delete NAME...` | | Replies once they are gone, or never were there |
+//! | `delete NAME...` | | Replies once they are gone, or never were there. The `code` is 1 if an export has kept them |
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -15,7 +15,9 @@ use object_store::path::Path;
 use object_store::{Error, GetOptions, ObjectStore, ObjectStoreExt};
 use solid_protocol::{Failure, Kind, Message, Payload, Port, STREAM_WINDOW_BYTES};
 
-use crate::{Folder, describe};
+use crate::{Folder, describe, removal_hold};
+
+const HELD: u32 = 1;
 
 pub async fn serve(folder: Arc<Folder>, Message { head, body, ports, .. }: Message) {
     let mut ports = ports.into_iter();
@@ -34,6 +36,9 @@ pub async fn serve(folder: Arc<Folder>, Message { head, body, ports, .. }: Messa
             drop(reply);
             let outcome = send_range(&folder, &folder.path(name), start..end, &port).await;
             port.finish(last_word(outcome, Kind::End));
+        }
+        (["delete", ..], _) if removal_hold::is_held(&folder).await => {
+            reply.finish(Message { code: HELD, ..Message::new(Kind::Return) })
         }
         (["delete", names @ ..], _) => reply.finish(last_word(delete(&folder, names).await, Kind::Return)),
         _ => {}

@@ -2,6 +2,7 @@
 //! upload leaves nothing that a delete cannot remove. js-api/src/bodies decides what is kept.
 
 mod calls;
+mod removal_hold;
 mod settings;
 
 use std::io::ErrorKind;
@@ -12,6 +13,8 @@ use object_store::path::Path;
 use object_store::{ObjectStoreExt, PutPayload};
 use solid_protocol::Message;
 use tokio::runtime::Handle;
+
+pub use self::removal_hold::RemovalHold;
 
 /// Its errors are for people, and hold no secret.
 pub struct Bucket {
@@ -57,6 +60,12 @@ impl Bucket {
             Err(object_store::Error::NotFound { .. }) => Ok(false),
             Err(error) => Err(describe(&error)),
         }
+    }
+
+    /// One extent, which is a few megabytes at most.
+    pub fn read(&self, name: &str) -> Result<bytes::Bytes, String> {
+        let read = async { self.folder.store.get(&self.folder.path(name)).await?.bytes().await };
+        self.runtime.block_on(read).map_err(|error| describe(&error))
     }
 
     /// Returns at once. See [`calls`].

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use solid_bucket::Bucket;
+use solid_engine::store::CatalogRows;
 
 use crate::output::Problem;
 use crate::server::Server;
@@ -26,28 +27,48 @@ impl BodyArguments {
     /// Before any code runs.
     pub fn attach(&self, server: &Server) -> Result<(), Problem> {
         let note = server.durability.note(NOTE);
-        let Some(url) = &self.bodies else {
-            let Some((_, url)) = note.as_ref().and_then(|note| note.split_once(' ')) else { return Ok(()) };
-            return Err(Problem::new(format!("This state keeps large bodies in {url}. Start it with --bodies {url}")));
-        };
-        let unusable = |cause| Problem::new(format!("Cannot use the bucket of --bodies: {cause}"));
-        let bucket = Bucket::open(url).map_err(unusable)?;
+        let Some(bucket) = self.open()? else { return note.map_or(Ok(()), |note| Err(needs_flag(&note))) };
         let note = match note {
             Some(note) => note,
             None => {
                 let mark = format!("store-{}", uuid::Uuid::new_v4());
                 bucket.mark(&mark).map_err(unusable)?;
-                server.durability.note_once(NOTE, &format!("{mark} {url}")).map_err(Problem::new)?
+                server.durability.note_once(NOTE, &format!("{mark} {}", bucket.url)).map_err(Problem::new)?
             }
         };
-        let (mark, first_url) = note.split_once(' ').unwrap_or_default();
-        if !bucket.has_mark(mark).map_err(unusable)? {
-            return Err(Problem::new(format!(
-                "{url} does not hold this state's bodies: it has no object named {mark}. They were put in \
-                 {first_url}. Check the URL and AWS_ENDPOINT_URL."
-            )));
-        }
+        check_mark(&bucket, &note)?;
         _ = server.shared.bucket.set(Arc::new(move |call| bucket.call(call)));
         Ok(())
     }
+
+    pub fn open(&self) -> Result<Option<Bucket>, Problem> {
+        self.bodies.as_deref().map(Bucket::open).transpose().map_err(unusable)
+    }
+}
+
+/// The bucket that a state has used, if any. `given` must be that one.
+pub fn bucket_of<'a>(catalog: &CatalogRows, given: Option<&'a Bucket>) -> Result<Option<&'a Bucket>, Problem> {
+    let Some((_, note)) = catalog.migrations.iter().find(|(name, _)| name == NOTE) else { return Ok(None) };
+    check_mark(given.ok_or_else(|| needs_flag(note))?, note).map(|()| given)
+}
+
+pub fn unusable(cause: String) -> Problem {
+    Problem::new(format!("Cannot use the bucket of --bodies: {cause}"))
+}
+
+fn needs_flag(note: &str) -> Problem {
+    let (_, url) = note.split_once(' ').unwrap_or_default();
+    Problem::new(format!("This state keeps large bodies in {url}. Start it with --bodies {url}"))
+}
+
+fn check_mark(bucket: &Bucket, note: &str) -> Result<(), Problem> {
+    let (mark, first_url) = note.split_once(' ').unwrap_or_default();
+    if bucket.has_mark(mark).map_err(unusable)? {
+        return Ok(());
+    }
+    Err(Problem::new(format!(
+        "{} does not hold this state's bodies: it has no object named {mark}. They were put in {first_url}. \
+         Check the URL and AWS_ENDPOINT_URL.",
+        bucket.url
+    )))
 }

@@ -9,6 +9,7 @@ mod control;
 mod d1;
 mod dead_letters;
 mod dev;
+mod export;
 mod host;
 mod import;
 mod limits;
@@ -55,6 +56,8 @@ enum Command {
     /// Bring in the data that Wrangler or Cloudflare has stored
     #[command(subcommand)]
     Import(import::Command),
+    /// Copy all data as of one moment, also from a running server: a backup that Wrangler can run on
+    Export(export::Arguments),
     /// List the nodes of a cluster
     Nodes(nodes::Arguments),
     /// Move between a state folder, PostgreSQL and MySQL
@@ -89,6 +92,7 @@ fn run() -> Result<(), Problem> {
         Command::D1(command) => d1::run(command),
         Command::DeadLetters(command) => dead_letters::run(command),
         Command::Import(command) => import::run(command),
+        Command::Export(arguments) => export::run(arguments),
         Command::Nodes(arguments) => nodes::run(arguments),
         Command::Store(command) => store_copy::run(command),
     }

@@ -41,6 +41,10 @@ impl StoreArguments {
         }
     }
 
+    pub fn url(&self) -> Option<&str> {
+        self.store.as_deref()
+    }
+
     /// Without its password.
     pub fn describe(&self) -> Option<String> {
         self.store.as_deref().map(solid_database::describe)

@@ -98,6 +98,14 @@ impl Connection {
         }
     }
 
+    /// From here on the connection only reads, and all that it reads is of one moment.
+    pub async fn begin_snapshot(&mut self) -> Result<(), Failure> {
+        match self {
+            Self::Postgres(connection) => connection.begin_snapshot().await,
+            Self::MySql(connection) => connection.begin_snapshot().await,
+        }
+    }
+
     /// Makes the tables and their first documents. It may fail if another node does so at the same time.
     pub async fn create_schema(&mut self, version: i64, secret_hex: &str) -> Result<(), Failure> {
         match self {

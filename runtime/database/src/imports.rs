@@ -27,7 +27,7 @@ impl ImportTable {
 
     pub fn range(
         &self,
-        mut readers: &Pool,
+        mut readers: impl Reader,
         after: &[u8],
         last: &[u8],
         limit: u32,

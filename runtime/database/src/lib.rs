@@ -13,6 +13,7 @@ mod journal;
 mod lane;
 mod link;
 mod members;
+mod moment;
 mod mysql;
 mod postgres;
 mod schema;
@@ -24,6 +25,7 @@ mod tls;
 
 use std::sync::Arc;
 
+use solid_engine::durability::DatabaseMoment;
 use solid_engine::store::SharedStore;
 
 use address::Address;
@@ -68,11 +70,22 @@ pub fn open(url: &str) -> Result<Arc<dyn SharedStore>, OpenError> {
 
 /// Like [`open`], but a database without the tables is an error: for commands, which may have been given the wrong one.
 pub fn open_existing(url: &str) -> Result<Arc<dyn SharedStore>, OpenError> {
+    Ok(Arc::new(database::Database::open(existing_backend(url)?)?))
+}
+
+/// Has all that was committed before the call, and nothing that is committed after its first read. It writes nothing.
+pub fn open_moment(url: &str) -> Result<Box<dyn DatabaseMoment>, OpenError> {
+    let backend = existing_backend(url)?;
+    schema::prepare(&mut link::Link::new(&backend))?;
+    Ok(Box::new(moment::Moment::begin(&backend)?))
+}
+
+fn existing_backend(url: &str) -> Result<Arc<Backend>, OpenError> {
     let backend = Arc::new(Address::parse(url).and_then(Backend::new).map_err(OpenError::Url)?);
     if schema::stored_version(&mut link::Link::new(&backend))?.is_none() {
         return Err(OpenError::Unused(describe(url)));
     }
-    Ok(Arc::new(database::Database::open(backend)?))
+    Ok(backend)
 }
 
 /// The URL as logs may show it: without its password.

@@ -5,6 +5,7 @@ use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 
 use hmac::{Hmac, Mac};
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 const HALF: usize = 16;
@@ -13,7 +14,7 @@ const HALF: usize = 16;
 pub const JURISDICTIONS: [&str; 5] = ["", "eu", "fedramp", "fedramp-high", "us"];
 
 /// What `DurableObjectId` wraps: 16 bytes that pick the object, then 16 that tie it to its namespace.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ObjectId(pub [u8; 32]);
 
 impl ObjectId {
@@ -52,11 +53,11 @@ impl FromStr for ObjectId {
 }
 
 /// The store's number for one class's objects. It survives a rename, and is never given out twice.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct NamespaceId(pub u32);
 
 /// Names one database. The id alone would not: a class that is deleted and declared again has the same ids.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ObjectKey {
     pub namespace: NamespaceId,
     pub id: ObjectId,

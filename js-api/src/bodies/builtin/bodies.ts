@@ -19,6 +19,7 @@ const ROOMY_OWNER_BYTES = 1_000_000_000;
 const TINY_BYTES = 128;
 const SWEEP = "sweepBodies";
 const SWEEP_DELAY_MS = 1000;
+const EXPORT_PAUSE_MS = 5000;
 const EXTENTS_PER_SWEEP = 256;
 
 /** The bytes, which SQL returns as a buffer, or an id. */
@@ -126,7 +127,7 @@ export class Bodies {
       if (extents.length === EXTENTS_PER_SWEEP) break;
       finished.push(body);
     }
-    await this.#extents.remove(extents);
+    if (!(await this.#extents.remove(extents))) return this.#sweepAt(now() + EXPORT_PAUSE_MS);
     for (const body of finished) this.#sql.exec("DELETE FROM loose_bodies WHERE body = ?", body);
     const { dueMs } = this.#sql.exec<{ dueMs: number | null }>("SELECT min(due_ms) AS dueMs FROM loose_bodies").one();
     const hasMore = Math.max(extents.length, finished.length) >= EXTENTS_PER_SWEEP;

@@ -10,12 +10,14 @@ import type { Place } from "./extents.ts";
 const ops = declareOps<{ op_has_bucket(): boolean }>();
 
 const EXTENT_BYTES = 4 * 1024 * 1024;
+const HELD = 1;
 
 export const hasBucket = (): boolean => ops.op_has_bucket();
 
-function call(head: string, body?: Payload): Promise<void> {
+/** Resolves to the reply's code. */
+function call(head: string, body?: Payload): Promise<number> {
   return new Promise((resolve, reject) => {
-    bucketRoute.call(outgoing(Kind.Call, 0, head, body), (reply) => (reply.kind === Kind.Return ? resolve() : reject(fromFailure(reply))));
+    bucketRoute.call(outgoing(Kind.Call, 0, head, body), (reply) => (reply.kind === Kind.Return ? resolve(reply.code) : reject(fromFailure(reply))));
   });
 }
 
@@ -26,11 +28,11 @@ export const BUCKET: Place = {
   settleMs: 60_000,
   allot: () => null,
   free() {},
-  put: ({ id }, _number, bytes) => call(`put ${id}`, bytes),
+  put: async ({ id }, _number, bytes) => void (await call(`put ${id}`, bytes)),
   open({ id }, offset, lengthBytes) {
     const [near, far] = Port.pair();
     bucketRoute.call(outgoing(Kind.Call, 0, `get ${id} ${offset} ${offset + lengthBytes}`, undefined, [far]), () => {});
     return new PortReader(near, lengthBytes);
   },
-  remove: (extents) => call(`delete ${extents.map(({ id }) => id).join(" ")}`),
+  remove: async (extents) => (await call(`delete ${extents.map(({ id }) => id).join(" ")}`)) !== HELD,
 };

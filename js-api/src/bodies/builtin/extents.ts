@@ -34,7 +34,8 @@ export interface Place {
   free(volume: number | null, sizeBytes: number): void;
   put(extent: Extent, number: number, bytes: Uint8Array): Promise<void>;
   open(extent: Extent, offset: number, lengthBytes: number): Pieces;
-  remove(extents: readonly Extent[]): Promise<void>;
+  /** False while an export needs them to stay. */
+  remove(extents: readonly Extent[]): Promise<boolean>;
 }
 
 const SCHEMA = `CREATE TABLE IF NOT EXISTS body_extents (
@@ -105,12 +106,13 @@ export class Extents {
     }
   }
 
-  async remove(extents: readonly Extent[]): Promise<void> {
-    for (const [place, held] of Map.groupBy(extents, (extent) => this.#placeOf(extent))) await place.remove(held);
+  async remove(extents: readonly Extent[]): Promise<boolean> {
+    for (const [place, held] of Map.groupBy(extents, (extent) => this.#placeOf(extent))) if (!(await place.remove(held))) return false;
     for (const extent of extents) {
       this.#sql.exec("DELETE FROM body_extents WHERE body = ? AND start = ?", extent.body, extent.start);
       this.#placeOf(extent).free(extent.volume, extent.size);
     }
+    return true;
   }
 
   #placeOf({ volume }: Extent): Place {

@@ -82,9 +82,10 @@ export class Volumes implements Place {
     };
   }
 
-  async remove(extents: readonly Extent[]): Promise<void> {
+  async remove(extents: readonly Extent[]): Promise<boolean> {
     const groups = [...Map.groupBy(extents, ({ volume }) => volume)];
     await Promise.all(groups.map(([volume, held]) => builtinObject(CLASS, this.#nameOf(volume)).call("remove", held.map(({ id }) => id))));
+    return true;
   }
 
   #nameOf(volume: number | null): string {

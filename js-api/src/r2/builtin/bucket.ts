@@ -141,17 +141,30 @@ export class R2Bucket extends BodyOwner {
     });
   }
 
-  importEntry(call: ImportCall, entry: Entry, value: Chunks): Promise<ImportOutcome> {
+  importEntry(call: ImportCall, cells: [...Entry, segmentsJson: string | null], value: Chunks): Promise<ImportOutcome> {
+    const [segmentsJson, entry] = [cells.pop() as string | null, cells as unknown[] as Entry];
     const [key, , size, etag] = entry;
-    // The tag of a multipart object is no digest of its bytes.
-    const digests = etag.includes("-") ? [] : ["md5"];
+    // The tag of a multipart or encrypted object is no digest of these bytes.
+    const digests = etag.includes("-") || segmentsJson !== null ? [] : ["md5"];
     return this.#imports.put(call, key, JSON.stringify(entry), null, (remember) =>
       this.bodies.write(withLength(value, size), { digests, maxBytes: MAX_BODY_BYTES }, (written) => {
         if (written.digests.some((md5) => md5 !== etag)) throw new Mismatch("its bytes do not match its etag");
         this.#insert(entry, written.body);
+        if (segmentsJson !== null) this.#segments.add(key, { segments: JSON.parse(segmentsJson) as Encryption["segments"] });
         remember();
       }),
     );
+  }
+
+  /** From an export. One that is here already stays as it is, and so do its parts. */
+  restoreUpload(row: readonly unknown[], keyMd5: string | null): void {
+    this.#uploads.restore(row, keyMd5);
+    this.#planExpiry();
+  }
+
+  async restorePart(id: string, number: number, size: number, etag: string, value: Chunks): Promise<void> {
+    if (!this.#uploads.lacksPart(id, number)) return;
+    await this.bodies.write(withLength(value, size), { neverInline: true }, (written) => this.#uploads.putPart(id, number, written, etag));
   }
 
   importedKeys(call: ImportCall, after: string): string[] {

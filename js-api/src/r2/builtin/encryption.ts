@@ -80,7 +80,7 @@ export class Segments {
     sql.exec(SCHEMA);
   }
 
-  add(key: string, { segments }: Encryption): void {
+  add(key: string, { segments }: Pick<Encryption, "segments">): void {
     this.remove(key);
     let start = 0;
     for (const { size, nonce } of segments) {

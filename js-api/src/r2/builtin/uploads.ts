@@ -50,6 +50,17 @@ export class Uploads {
     return id;
   }
 
+  /** `row` has the table's columns. */
+  restore(row: readonly unknown[], keyMd5: string | null): void {
+    const isNew = this.sql.exec("INSERT OR IGNORE INTO uploads VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING 1", ...row).toArray().length > 0;
+    if (isNew && keyMd5 !== null) this.sql.exec("INSERT INTO encrypted_uploads VALUES (?, ?)", row[0], keyMd5);
+  }
+
+  lacksPart(id: string, number: number): boolean {
+    const select = "SELECT 1 FROM uploads WHERE id = ? AND is_open AND NOT EXISTS (SELECT 1 FROM parts WHERE upload = id AND number = ?)";
+    return this.sql.exec(select, id, number).toArray().length > 0;
+  }
+
   checkOpen(key: string, id: string, customerKey: CustomerKey): void {
     if (!this.#find(key, id)?.[0]) refuse("noUpload");
     const keyMd5 = this.#keyMd5(id);

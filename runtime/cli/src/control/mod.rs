@@ -5,11 +5,14 @@
 
 pub mod calls;
 mod engine;
+mod held_folder;
+mod snapshot_source;
 mod socket;
 mod state;
 
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
@@ -21,6 +24,7 @@ use tokio::runtime::Runtime;
 use tokio::time::timeout;
 
 pub use self::engine::Engine;
+pub use self::snapshot_source::SnapshotSource;
 pub use self::socket::ControlSocket;
 pub use self::state::{StateArguments, check_owner, has_state};
 use crate::output::{self, LogLevel, Problem, Sources};
@@ -54,20 +58,19 @@ impl Control {
 
     fn reach(state: &StateArguments, may_create: bool) -> Result<Self, Problem> {
         output::start(LogLevel::Warn, Sources::default());
-        // A thread of its own keeps a link's heartbeat while the command is busy between calls.
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        let runtime = link_runtime()?;
         if let Some(store) = if may_create { state.store.open()? } else { state.store.open_existing()? } {
             return Ok(Self { way: Way::InProcess(Engine::in_cluster(store)?.into()), runtime });
         }
         let folder = state.folder()?;
         let is_new = !state::has_state(&folder)?;
         if is_new && !may_create {
-            let folder = folder.display();
-            return Err(Problem::new(format!(
-                "There is no state in {folder}. Give the server's --persist-to, or its --store."
-            )));
+            return Err(no_state(&folder));
         }
-        let way = reach_folder(&folder, &runtime)?;
+        let way = match reach_folder(&folder, &runtime)? {
+            Reached::Server(link) => Way::Socket(link),
+            Reached::Folder(durability) => Way::InProcess(Engine::on_folder(durability)?.into()),
+        };
         if is_new {
             _ = writeln!(io::stderr(), "Made a new state folder: {}", folder.display());
         }
@@ -103,17 +106,31 @@ impl Control {
     }
 }
 
-fn reach_folder(folder: &Path, runtime: &Runtime) -> Result<Way, Problem> {
+/// A thread of its own keeps a link's heartbeat while the command is busy between calls.
+fn link_runtime() -> io::Result<Runtime> {
+    tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()
+}
+
+fn no_state(folder: &Path) -> Problem {
+    Problem::new(format!("There is no state in {}. Give the server's --persist-to, or its --store.", folder.display()))
+}
+
+enum Reached {
+    Server(Link),
+    Folder(Arc<Durability>),
+}
+
+fn reach_folder(folder: &Path, runtime: &Runtime) -> Result<Reached, Problem> {
     let deadline = Instant::now() + PATIENCE;
     loop {
         let cause = match runtime.block_on(socket::connect(folder)) {
-            Ok(link) => return Ok(Way::Socket(link)),
+            Ok(link) => return Ok(Reached::Server(link)),
             Err(cause) if cause.kind() == ErrorKind::PermissionDenied => return Err(state::not_ours(folder)),
             Err(cause) => cause,
         };
         state::check_owner(folder)?;
         match Durability::open(folder, Default::default()) {
-            Ok(durability) => return Ok(Way::InProcess(Engine::on_folder(durability)?.into())),
+            Ok(durability) => return Ok(Reached::Folder(durability)),
             Err(DurabilityError::InUse { .. }) if Instant::now() < deadline => std::thread::sleep(RETRY_INTERVAL),
             Err(DurabilityError::InUse { pid, .. }) => {
                 return Err(Problem::new(format!(

@@ -10,8 +10,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use solid_peer::Link;
+use solid_protocol::Message;
 
-use super::{calls, user_id};
+use super::{calls, held_folder, user_id};
 use crate::server::Server;
 
 /// The socket has a folder to itself, because its own permissions could only be set once it is open to all.
@@ -103,6 +104,15 @@ async fn answer(listener: tokio::net::UnixListener, server: Arc<Server>) {
 
 async fn answer_command(stream: tokio::net::UnixStream, server: Arc<Server>) {
     if let Ok(connection) = solid_peer::over_unix(stream).await {
-        connection.run(|_, call| call.into_iter().for_each(|call| calls::deliver(&server, call))).await;
+        connection.run(|_, call| call.into_iter().for_each(|call| answer_call(&server, call))).await;
+    }
+}
+
+fn answer_call(server: &Server, call: Message) {
+    // A node's folder is only a cache.
+    if call.head == held_folder::HEAD && !server.durability.is_shared() {
+        call.ports.into_iter().take(1).for_each(|port| held_folder::serve(&server.durability, port));
+    } else {
+        calls::deliver(server, call);
     }
 }

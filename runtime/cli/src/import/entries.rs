@@ -39,6 +39,8 @@ pub struct R2Object {
     pub checksums_json: String,
     pub http_metadata_json: String,
     pub custom_metadata_json: String,
+    /// If the body is encrypted.
+    pub segments_json: Option<String>,
     pub body: Body,
 }
 
@@ -79,7 +81,21 @@ impl Target<'_> {
                 Err(io::Error::other("its metadata is not JSON"))
             }
             found if found != *size_bytes => Err(io::Error::other(format!("it has {found} bytes of {size_bytes}"))),
-            found => Ok((found, json!([key, version, found, etag, uploaded_ms, storage_class, sums, http, custom]))),
+            found => Ok((
+                found,
+                json!([
+                    key,
+                    version,
+                    found,
+                    etag,
+                    uploaded_ms,
+                    storage_class,
+                    sums,
+                    http,
+                    custom,
+                    object.segments_json
+                ]),
+            )),
         };
         self.put_entry(StoreKind::R2, bucket, key, body, describe())
     }
@@ -102,6 +118,11 @@ impl Target<'_> {
             after.clone_from(last);
         }
         Ok(())
+    }
+
+    /// Must come before any other call of the store's object, which it would otherwise reset.
+    pub(super) fn open_store(&self, kind: StoreKind, id: &str) -> Result<(), Problem> {
+        self.with_store(kind, id, |_| ())
     }
 
     pub(super) fn key_of_store(&self, kind: StoreKind, id: &str) -> ObjectKey {

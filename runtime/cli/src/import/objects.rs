@@ -37,6 +37,8 @@ pub struct Object {
     pub facets: Vec<Facet>,
     /// How errors name it, if not by its file.
     pub shown: Option<String>,
+    /// An export brings its own table of foreign ids.
+    pub is_id_known: bool,
 }
 
 pub struct Facet {
@@ -48,7 +50,7 @@ pub struct Facet {
 
 impl Object {
     pub fn new(id: ObjectId, file: Option<PathBuf>) -> Self {
-        Self { id, name: None, file, alarm_ms: None, facets: Vec::new(), shown: None }
+        Self { id, name: None, file, alarm_ms: None, facets: Vec::new(), shown: None, is_id_known: false }
     }
 }
 
@@ -147,7 +149,7 @@ impl Target<'_> {
     }
 
     fn write_object(&self, class: &Class, object: Object) -> Result<(Outcome, Amounts), Stop> {
-        let Object { id, mut name, file, alarm_ms, facets, .. } = object;
+        let Object { id, mut name, file, alarm_ms, facets, is_id_known, .. } = object;
         let (mut databases, mut paths) = (BTreeMap::new(), vec![FacetPath::new()]);
         if file.is_some() || alarm_ms.is_some() {
             let staged = Staged::copy_of(file.as_deref(), self.scratch_folder())?;
@@ -170,7 +172,9 @@ impl Target<'_> {
                 checked => databases.insert(path, checked?),
             };
         }
-        self.admit_id(class, id, name.as_deref())?;
+        if !is_id_known {
+            self.admit_id(class, id, name.as_deref())?;
+        }
         self.settle(ObjectKey::new(class.namespace, id), name.as_deref(), databases).map_err(Stop::Import)
     }
 

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use solid_engine::store::CatalogRows;
 use wrangler_compat::{Binding, BindingKind, LoadOptions, Manifest};
 
 use crate::arguments::{DEFAULT_STATE_FOLDER, chosen_state_folder, enter_folder};
@@ -44,6 +45,8 @@ pub struct Project {
     pub manifests: Vec<Manifest>,
     pub home: PathBuf,
     pub stores: Vec<StoreBinding>,
+    /// That of the export which is being restored.
+    pub catalog: Option<CatalogRows>,
 }
 
 pub struct StoreBinding {
@@ -70,7 +73,7 @@ impl TargetArguments {
                 stores.push(StoreBinding { kind, binding: binding.name.clone(), id: id.to_owned(), dev_id });
             }
         }
-        Ok(Project { home: manifests[0].home.clone(), manifests, stores })
+        Ok(Project { home: manifests[0].home.clone(), manifests, stores, catalog: None })
     }
 
     pub fn state_folder(&self, project: &Project) -> Result<PathBuf, Problem> {

@@ -75,7 +75,8 @@ impl Target<'_> {
                 sqlite: it.sqlite,
             }));
         }
-        state.hold(classes.iter().map(|class| class.namespace));
+        let restored = project.catalog.iter().flat_map(|catalog| &catalog.namespaces).map(|row| row.id);
+        state.hold(classes.iter().map(|class| class.namespace).chain(restored));
         let (report, progress, stores) = Default::default();
         let scratch_folder = &state.scratch_folder;
         let target = Target { report, progress, origin, stores, arguments, server, scratch_folder, classes };

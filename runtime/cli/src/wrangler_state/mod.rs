@@ -1,6 +1,7 @@
 //! How Wrangler lays out what it stores, in the `v3` folder of its `--persist-to`.
 
 pub mod facet_index;
+pub mod writing;
 
 use std::path::{Path, PathBuf};
 

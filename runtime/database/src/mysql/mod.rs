@@ -167,6 +167,13 @@ impl Connection {
         Ok(self.client.query_drop(sql::CREATE_IMPORTS).await?)
     }
 
+    pub async fn begin_snapshot(&mut self) -> Result<(), Failure> {
+        for statement in sql::BEGIN_SNAPSHOT {
+            self.client.query_drop(statement).await?;
+        }
+        Ok(())
+    }
+
     pub async fn create_schema(&mut self, version: i64, secret_hex: &str) -> Result<(), Failure> {
         for statement in sql::create_schema(version, secret_hex) {
             self.client.query_drop(statement).await?;

@@ -16,6 +16,11 @@ pub(super) const SESSION: [&str; 2] = [
     "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED",
 ];
 
+pub(super) const BEGIN_SNAPSHOT: [&str; 2] = [
+    "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ",
+    "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY",
+];
+
 pub(super) const VARIABLES: &str = "SHOW VARIABLES WHERE Variable_name IN ('innodb_flush_log_at_trx_commit', 'log_bin',
     'sync_binlog', 'binlog_format', 'innodb_doublewrite', 'innodb_flush_method', 'read_only', 'innodb_read_only',
     'max_allowed_packet', 'wsrep_on')";

@@ -136,6 +136,10 @@ impl Connection {
         Ok(self.client.batch_execute(sql::CREATE_IMPORTS).await?)
     }
 
+    pub async fn begin_snapshot(&mut self) -> Result<(), Failure> {
+        Ok(self.client.batch_execute(sql::BEGIN_SNAPSHOT).await?)
+    }
+
     /// One message, and so one transaction, which waits for a rival's and then fails.
     pub async fn create_schema(&mut self, version: i64, secret_hex: &str) -> Result<(), Failure> {
         // Even IF NOT EXISTS would need the right to create schemas.

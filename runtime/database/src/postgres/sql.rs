@@ -12,6 +12,11 @@ pub(super) const SESSION: &str = "
     SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3;
     SELECT set_config('synchronous_commit', current_setting('synchronous_commit'), false)";
 
+/// A reader that stalls would keep vacuum from removing anything.
+pub(super) const BEGIN_SNAPSHOT: &str = "
+    BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
+    SET statement_timeout = '60s'; SET idle_in_transaction_session_timeout = '10min'";
+
 pub(super) const SETTINGS: &str = "
     SELECT name, current_setting(name) FROM
         unnest(ARRAY['fsync', 'full_page_writes', 'synchronous_commit', 'default_transaction_read_only']) AS name
@@ -21,7 +26,7 @@ pub(super) const SETTINGS: &str = "
             unnest(ARRAY['documents', 'nodes', 'fences', 'journal', 'objects', 'facets', 'chunks', 'imports']) AS name))";
 
 /// A statement commits only when the message after it arrives. A client that stalls between the two keeps its locks, and
-/// no timeout of the server's covers that. Since we open no transactions, nothing else of ours looks like this.
+/// no timeout of the server's covers that. Since no transaction of ours writes, nothing else of ours looks like this.
 pub(super) const END_STALLED_SESSIONS: &str = "
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE datname = current_database() AND usename = session_user

@@ -125,7 +125,7 @@ fn fold_and_trim(shared: &Shared) -> Result<Option<DurabilityError>, DurabilityE
 
     rows.iter().for_each(|(key, _)| shared.known.insert(*key));
     rows.chunks(ROWS_PER_CALL).try_for_each(|rows| shared.store.save_objects(rows))?;
-    shared.store.trim(batch)?;
+    shared.holds.trim(&*shared.store, batch, journal_bytes)?;
 
     repaired.iter().for_each(|key| stranded::discard(&shared.folder.path, *key));
 

@@ -16,6 +16,7 @@ const FORMAT: u32 = 1;
 /// The same, with rows in the store's `imports`. A program that ignored those would open the wrong objects.
 const FORMAT_WITH_IMPORTS: u32 = 2;
 pub(super) const STORE_FILE: &str = "store.sqlite";
+const OBJECTS_FOLDER: &str = "do";
 
 /// While this exists, no other process can open the folder.
 pub(super) struct StateFolder {
@@ -29,7 +30,7 @@ impl StateFolder {
         let path = std::path::absolute(path).map_err(DurabilityError::file(path))?;
         // Before the lock is taken, so that a folder we refuse is left untouched.
         check_format(&path)?;
-        if !path.join(STORE_FILE).exists() && has_entries(&path.join("do")) {
+        if !path.join(STORE_FILE).exists() && has_entries(&path.join(OBJECTS_FOLDER)) {
             return Err(DurabilityError::StoreMissing { folder: path });
         }
         let is_ours_alone = !has_entries(&path);
@@ -54,16 +55,11 @@ impl StateFolder {
     }
 
     pub fn objects(&self) -> PathBuf {
-        self.path.join("do")
+        self.path.join(OBJECTS_FOLDER)
     }
 
     pub fn object_file(&self, catalog: &CatalogRows, key: ObjectKey) -> Result<PathBuf, DurabilityError> {
-        let namespace = catalog.namespaces.iter().find(|row| row.id == key.namespace);
-        let NamespaceRow { folder, .. } = namespace.ok_or(DurabilityError::UnknownNamespace(key.namespace))?;
-        Ok(self.objects().join(match key.facet {
-            0 => format!("{folder}/{}.sqlite", key.id),
-            facet => format!("{folder}/{}.{facet}.sqlite", key.id),
-        }))
+        object_file_in(&self.path, catalog, key)
     }
 
     /// Comes before the first row of the store's `imports`.
@@ -90,6 +86,15 @@ impl Drop for StateFolder {
     fn drop(&mut self) {
         self.lock.unlock().ok();
     }
+}
+
+pub(super) fn object_file_in(state: &Path, catalog: &CatalogRows, key: ObjectKey) -> Result<PathBuf, DurabilityError> {
+    let namespace = catalog.namespaces.iter().find(|row| row.id == key.namespace);
+    let NamespaceRow { folder, .. } = namespace.ok_or(DurabilityError::UnknownNamespace(key.namespace))?;
+    Ok(state.join(OBJECTS_FOLDER).join(match key.facet {
+        0 => format!("{folder}/{}.sqlite", key.id),
+        facet => format!("{folder}/{}.{facet}.sqlite", key.id),
+    }))
 }
 
 fn has_entries(folder: &Path) -> bool {

@@ -21,6 +21,7 @@ mod record;
 mod recovery;
 mod remote;
 mod shared;
+mod snapshot;
 mod stranded;
 #[cfg(test)]
 mod tests;
@@ -35,7 +36,7 @@ use parking_lot::Mutex;
 use solid_protocol::ObjectKey;
 use solid_storage::Image;
 
-pub use self::copy::{Copied, CopyError, Place, copy_store};
+pub use self::copy::{Adoption, Copied, CopyError, Place, adopt_shared_catalog, copy_store, is_note};
 use self::disk::{Disk, LocalDisk};
 pub use self::error::{DATABASE_FAULT, DurabilityError, JournalError};
 use self::folder::StateFolder;
@@ -45,6 +46,7 @@ pub use self::lease::{Lease, LeaseTime};
 use self::ledger::Ledger;
 use self::remote::{Remote, UnsyncedDisk};
 use self::shared::Shared;
+pub use self::snapshot::{DatabaseMoment, HeldFolder, Hold, Snapshot};
 pub use self::writer::{Confirmations, Entry, Writer};
 use crate::catalog;
 pub use crate::catalog::{Class, Declared, Migration, Namespace, Step};

@@ -16,6 +16,7 @@ use super::known::KnownObjects;
 use super::lease::Lease;
 use super::ledger::Ledger;
 use super::remote::Remote;
+use super::snapshot::Holds;
 use super::{DurabilityError, Options, copy};
 use crate::store::{CatalogRows, ObjectRow, Store};
 
@@ -30,6 +31,7 @@ pub(super) struct Shared {
     pub queue: Queue,
     pub backlog: Backlog,
     pub checkpoints: Checkpoints,
+    pub holds: Holds,
     pub lease: Lease,
     /// With a store that nodes share.
     pub remote: Option<Remote>,
@@ -54,6 +56,7 @@ impl Shared {
             ledger: Arc::new(ledger.into()),
             queue: Queue::default(),
             checkpoints: Checkpoints::default(),
+            holds: Holds::default(),
             lease: if remote.is_some() { Lease::not_begun() } else { Lease::endless() },
             known: KnownObjects::new(),
             remote,

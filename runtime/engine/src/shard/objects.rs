@@ -3,7 +3,7 @@
 use std::pin::Pin;
 use std::task::{Context as Task, Poll, Waker};
 
-use solid_protocol::{Failure, Message};
+use solid_protocol::{Failure, Message, ObjectKey};
 use solid_storage::{Image, ObjectStorage};
 
 use super::alarm_schedule::RunOutcome;
@@ -97,6 +97,11 @@ impl Shard {
 
     fn load(&mut self, id: ContextId, ObjectAddress { key, name }: ObjectAddress) {
         let durability = self.node.durability.clone();
+        // An object may write only in its facets, and an export needs its name.
+        let name = name.or_else(|| {
+            let root = *self.objects.get(&ObjectKey { facet: 0, ..key })?;
+            self.instance(root)?.address.name.clone()
+        });
         let mut loading = Box::pin(async move { durability.load(key, name).await.map_err(unloadable) });
         match Pin::as_mut(&mut loading).poll(&mut Task::from_waker(Waker::noop())) {
             Poll::Ready(loaded) => self.finish_loading(id, loaded),

@@ -11,6 +11,7 @@ mod shared;
 use std::io::{self, Write};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use solid_protocol::{NamespaceId, ObjectKey};
 
 pub use embedded::EmbeddedStore;
@@ -33,7 +34,7 @@ pub enum StoreError {
 }
 
 /// One row of the journal. A batch is stored as parts that count from 0.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct JournalPosition {
     pub batch: u64,
     pub part: u32,
@@ -49,14 +50,14 @@ pub struct ObjectRow {
     pub alarm_ms: Option<i64>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FacetRow {
     pub key: ObjectKey,
     pub parent: u32,
     pub name: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NamespaceRow {
     pub id: NamespaceId,
     pub worker: String,
@@ -69,7 +70,7 @@ pub struct NamespaceRow {
     pub retired: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CatalogRows {
     /// In order of id.
     pub namespaces: Vec<NamespaceRow>,

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use solid_protocol::ObjectId;
 use wrangler_compat::ClassChange;
 
+use super::restore::{ClassFolder, Export, Listed, MISSING};
 use super::source::{Source, names_in};
 use super::{ITEM_UNITS, Mapping};
 use crate::import::objects::{Facet, Object};
@@ -22,6 +23,8 @@ pub struct FoundClass {
     folder: PathBuf,
     class: Class,
     objects: BTreeMap<ObjectId, Files>,
+    /// If an export wrote the folder: what it put there, by the ids in the files' names.
+    exported: Option<HashMap<ObjectId, Listed>>,
 }
 
 #[derive(Default)]
@@ -35,17 +38,20 @@ pub fn find(
     target: &Target,
     project: &Project,
     source: &Source,
+    export: Option<&Export>,
     mappings: &[Mapping],
 ) -> Result<Vec<FoundClass>, Problem> {
+    let mut found = export.map_or(Ok(Vec::new()), |export| find_exported(target, source, export, mappings))?;
     let mut unclaimed = BTreeMap::new();
-    for name in names_in(&source.objects_folder())? {
+    for name in
+        names_in(&source.objects_folder())?.into_iter().filter(|name| found.iter().all(|it| it.folder_name != *name))
+    {
         let objects = list_objects(&source.objects_folder().join(&name))?;
         if !objects.is_empty() {
             unclaimed.insert(name, objects);
         }
     }
     let mut candidates: Vec<_> = target.classes().iter().map(|it| (it, keys_of(it, project, mappings))).collect();
-    let mut found = Vec::new();
     // A folder goes to the class that has the best claim to it.
     for rank in 0..candidates.iter().map(|(_, keys)| keys.len()).max().unwrap_or(0) {
         candidates.retain(|(class, keys)| {
@@ -53,7 +59,7 @@ pub fn find(
             let Some((folder_name, objects)) = claimed else { return true };
             target.progress.expect(objects.values().map(Files::units).sum());
             let folder = source.objects_folder().join(&folder_name);
-            found.push(FoundClass { folder_name, folder, class: (*class).clone(), objects });
+            found.push(FoundClass { folder_name, folder, class: (*class).clone(), objects, exported: None });
             false
         });
     }
@@ -63,6 +69,45 @@ pub fn find(
             source.objects_folder().join(&name).display(),
             objects.len(),
         ));
+    }
+    Ok(found)
+}
+
+/// An export says which class each of its folders belongs to, whatever the project declares.
+fn find_exported(
+    target: &Target,
+    source: &Source,
+    export: &Export,
+    mappings: &[Mapping],
+) -> Result<Vec<FoundClass>, Problem> {
+    let mut found = Vec::new();
+    for folder in export.class_folders(source) {
+        if mappings.iter().any(|(from, _)| folder.wrangler_name.as_ref() == Some(from)) {
+            continue;
+        }
+        let (listed, objects) = (export.objects_in(&folder)?, list_objects(&folder.path)?);
+        let ClassFolder { class, path, wrangler_name } = folder;
+        let has_file = |id: &ObjectId| objects.get(id).is_some_and(|files| files.databases.contains(&0));
+        for Listed { file_id, .. } in listed.iter().filter(|it| !has_file(&it.file_id)) {
+            target.report.fail(&Section::class(&class), path.join(format!("{file_id}.sqlite")).display(), MISSING);
+        }
+        if wrangler_name.is_some()
+            && !objects.is_empty()
+            && target.classes().iter().all(|it| it.namespace != class.namespace)
+        {
+            target
+                .report
+                .note(format!("{}/{} is restored, but this project has no such class.", class.worker, class.name));
+        }
+        target.progress.expect(objects.values().map(Files::units).sum());
+        let exported = Some(listed.into_iter().map(|it| (it.file_id, it)).collect());
+        found.push(FoundClass {
+            folder_name: wrangler_name.unwrap_or_default(),
+            folder: path,
+            class,
+            objects,
+            exported,
+        });
     }
     Ok(found)
 }
@@ -107,17 +152,24 @@ impl Files {
 
 impl FoundClass {
     pub fn import(self, target: &Target) -> Result<(), Problem> {
-        let (class, schedule) = (target.adopt_key(&self.class, &self.folder_name)?, self.folder.join(ALARMS_FILE));
+        let class = if self.exported.is_some() {
+            self.class.clone()
+        } else {
+            target.adopt_key(&self.class, &self.folder_name)?
+        };
+        let schedule = self.folder.join(ALARMS_FILE);
         let names = names_with_alarms(&schedule, target.scratch_folder()).unwrap_or_else(|cause| {
             target.report.fail(&Section::class(&class), schedule.display(), cause);
             HashMap::new()
         });
         target.each(self.objects.iter(), |(id, files)| {
             let (name, index) = (names.get(&id.to_string()).cloned(), self.folder.join(format!("{id}.facets")));
+            let mut object = Object { name, ..Object::new(*id, self.file(*id, files, 0)) };
+            if let Some(Listed { id, name, .. }) = self.exported.as_ref().and_then(|listed| listed.get(id)) {
+                object = Object { id: *id, name: name.clone().or(object.name), is_id_known: true, ..object };
+            }
             match self.facets(*id, files, &index) {
-                Ok(facets) => {
-                    target.put_object(&class, Object { name, facets, ..Object::new(*id, self.file(*id, files, 0)) })?
-                }
+                Ok(facets) => target.put_object(&class, Object { facets, ..object })?,
                 Err(cause) => target.report.fail(&Section::class(&class), index.display(), cause),
             };
             target.progress.advance(files.units());

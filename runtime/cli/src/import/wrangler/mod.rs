@@ -1,6 +1,7 @@
 //! `import wrangler`: takes in what `wrangler dev` stored. Its folder is only read.
 
 mod classes;
+mod restore;
 mod source;
 mod stores;
 
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use wrangler_compat::LoadOptions;
 
+use self::restore::Export;
 use self::source::Source;
 use super::project::{Project, TargetArguments};
 use super::target::Target;
@@ -40,20 +42,31 @@ fn mapping(text: &str) -> Result<Mapping, &'static str> {
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Problem> {
-    let project = arguments.target.project()?;
+    let mut project = arguments.target.project()?;
     let source = Source::find(&arguments.folder.clone().unwrap_or_else(|| project.home.join(DEFAULT_FOLDER)))?;
     if std::path::absolute(arguments.target.state_folder(&project)?)?.starts_with(&source.folder) {
         let folder = source.folder.display();
         return Err(Problem::new(format!("{folder} is only read. Give a --persist-to outside it.")));
     }
     source.refuse_if_in_use()?;
+    let export = Export::open(&source)?;
+    project.catalog = export.as_ref().map(Export::catalog);
+    project.stores.extend(export.iter().flat_map(Export::stores));
     let origin = format!("wrangler:{}", source.v3.display());
-    Target::run(&arguments.target, &project, &origin, |target| import(target, &project, &source, &arguments.map))
+    Target::run(&arguments.target, &project, &origin, |target| {
+        import(target, &project, &source, export.as_ref(), &arguments.map)
+    })
 }
 
-fn import(target: &Target, project: &Project, source: &Source, mappings: &[Mapping]) -> Result<(), Problem> {
-    let classes = classes::find(target, project, source, mappings)?;
-    let stores = stores::find(target, project, source, mappings)?;
+fn import(
+    target: &Target,
+    project: &Project,
+    source: &Source,
+    export: Option<&Export>,
+    mappings: &[Mapping],
+) -> Result<(), Problem> {
+    let classes = classes::find(target, project, source, export, mappings)?;
+    let stores = stores::find(target, project, source, export, mappings)?;
     let is_used =
         |from: &str| classes.iter().any(|it| it.folder_name == from) || stores.iter().any(|it| it.from == from);
     if let Some((from, to)) = mappings.iter().find(|(from, _)| !is_used(from)) {
@@ -66,6 +79,7 @@ fn import(target: &Target, project: &Project, source: &Source, mappings: &[Mappi
     for folder in source.other_data()? {
         target.report.leave_out(format!("{}: only objects, KV, D1 and R2 are imported", folder.display()));
     }
+    export.map_or(Ok(()), |export| export.begin(target, source))?;
     classes.into_iter().try_for_each(|class| class.import(target))?;
     stores.into_iter().try_for_each(|store| store.import(target))?;
     source.refuse_if_in_use()

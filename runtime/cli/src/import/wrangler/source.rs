@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
+use crate::export::own_folder::refuse_unfinished;
 use crate::output::Problem;
 use crate::wrangler_state::{ALARMS_FILE, OBJECTS_FOLDER, StoreKind, VERSION_FOLDER};
 
@@ -27,6 +28,7 @@ impl Source {
             ))
         };
         let folder = given.canonicalize().map_err(|cause| refusal(&cause))?;
+        refuse_unfinished(&folder)?;
         match folder.parent() {
             _ if folder.join(VERSION_FOLDER).is_dir() => Ok(Self { v3: folder.join(VERSION_FOLDER), folder }),
             Some(parent) if folder.ends_with(VERSION_FOLDER) => Ok(Self { folder: parent.to_owned(), v3: folder }),

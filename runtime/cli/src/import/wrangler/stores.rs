@@ -5,6 +5,7 @@ use std::time::SystemTime;
 
 use rusqlite::{Connection, Row};
 
+use super::restore::Export;
 use super::source::{Source, databases_in, names_in};
 use super::{ITEM_UNITS, Mapping};
 use crate::import::entries::{Body, KvEntry, R2Object};
@@ -18,13 +19,14 @@ use crate::wrangler_state::{ALARMS_FILE, StoreKind, blob_folder, early_store_fil
 const ROWS_PER_PAGE: u32 = 2000;
 const MS_PER_SECOND: i64 = 1000;
 
-pub struct FoundStore {
+pub struct FoundStore<'a> {
     /// Its id in Wrangler's folder, and here.
     pub from: String,
     to: String,
     kind: StoreKind,
     file: PathBuf,
     blobs: PathBuf,
+    export: Option<&'a Export>,
 }
 
 enum Entry {
@@ -32,12 +34,13 @@ enum Entry {
     R2(R2Object),
 }
 
-pub fn find(
+pub fn find<'a>(
     target: &Target,
     project: &Project,
     source: &Source,
+    export: Option<&'a Export>,
     mappings: &[Mapping],
-) -> Result<Vec<FoundStore>, Problem> {
+) -> Result<Vec<FoundStore<'a>>, Problem> {
     let mut found = Vec::<FoundStore>::new();
     for kind in StoreKind::ALL {
         let files_of = |id: &str| [store_file(&source.v3, kind, id), early_store_file(&source.v3, kind, id)];
@@ -48,7 +51,7 @@ pub fn find(
             let is_taken = found.iter().any(|it| it.kind == kind && (it.from == *from || it.to == *to));
             let Some(file) = files_of(from).into_iter().find(|file| file.exists() && !is_taken) else { continue };
             let blobs = blob_folder(&source.v3, kind, from);
-            found.push(FoundStore { from: from.clone(), to: to.clone(), kind, file, blobs });
+            found.push(FoundStore { from: from.clone(), to: to.clone(), kind, file, blobs, export });
         }
         let is_filled = |id: &String| found.iter().any(|it| it.kind == kind && it.to == *id);
         for binding in bindings().filter(|it| is_filled(&it.dev_id) && !is_filled(&it.id)) {
@@ -78,7 +81,7 @@ pub fn find(
     Ok(found)
 }
 
-impl FoundStore {
+impl FoundStore<'_> {
     fn units(&self) -> Result<u64, Problem> {
         let paths = names_in(&self.blobs)?.into_iter().map(|name| self.blobs.join(name));
         Ok(units_of(paths.chain((self.kind == StoreKind::D1).then(|| self.file.clone()))))
@@ -111,6 +114,11 @@ impl FoundStore {
         }
         if self.kind == StoreKind::R2 {
             self.prepare_bucket(target, &staged.connection)?;
+            if let Some(Err(problem)) =
+                self.export.map(|it| it.restore_bucket(target, &self.from, &self.to, &staged.connection))
+            {
+                return Ok(Err(problem));
+            }
         }
         let select =
             format!("SELECT rowid, * FROM {table} WHERE rowid > ? AND {live} ORDER BY rowid LIMIT {ROWS_PER_PAGE}");
@@ -161,17 +169,20 @@ impl FoundStore {
                 units,
             ));
         }
+        let version: String = row.get("version")?;
+        // Wrangler does not keep it.
+        let storage_class = self.export.map_or(Ok(String::new()), |it| it.storage_class(&self.from, &version))?;
         let object = R2Object {
             key,
-            version: row.get("version")?,
+            version,
             size_bytes: row.get::<_, i64>("size")? as u64,
             etag: row.get("etag")?,
             uploaded_ms: row.get("uploaded")?,
-            // Wrangler does not keep it.
-            storage_class: String::new(),
+            storage_class,
             checksums_json: row.get("checksums")?,
             http_metadata_json: row.get("http_metadata")?,
             custom_metadata_json: row.get("custom_metadata")?,
+            segments_json: None,
             body,
         };
         Ok((Entry::R2(object), units))

@@ -3,6 +3,7 @@
 //! No server may be using either. The target is marked as unfinished first, and no server starts on it until its
 //! catalog replaces that mark, last. The same copy can be run again after an interruption.
 
+mod adopt;
 mod folder;
 mod guest;
 
@@ -12,6 +13,7 @@ use std::sync::Arc;
 use solid_protocol::ObjectKey;
 use solid_storage::PAGE_BYTES;
 
+pub use self::adopt::{Adoption, adopt_shared_catalog, is_note};
 use self::folder::{FolderSource, FolderTarget};
 use self::guest::Guest;
 use super::DurabilityError;

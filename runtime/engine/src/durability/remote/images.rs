@@ -20,9 +20,9 @@ use crate::durability::disk::create_file;
 use crate::store::{Chunk, ChunkHash, ChunkKey, SharedStore};
 
 /// A small object is one row, and a scattered write costs four times its pages.
-const CHUNK_PAGES: u32 = 4;
+pub const CHUNK_PAGES: u32 = 4;
 const CHUNK_BYTES: usize = CHUNK_PAGES as usize * PAGE_BYTES;
-const CHUNKS_PER_STATEMENT: usize = 128;
+pub const CHUNKS_PER_STATEMENT: usize = 128;
 const HASHES_PER_QUERY: u32 = 8192;
 
 type Content = [u8; CHUNK_BYTES];

@@ -1,6 +1,7 @@
 mod behaviour;
 mod crashes;
 mod faults;
+mod snapshots;
 mod workload;
 
 use std::path::Path;
