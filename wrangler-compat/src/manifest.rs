@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 pub struct Manifest {
     /// The `<worker>` of the `<worker>-<class>` key from which `wrangler dev` derives object ids.
     pub name: String,
+    /// The Cloudflare account that it is deployed to.
+    #[serde(skip)]
+    pub account_id: Option<String>,
     #[serde(skip)]
     pub config_path: PathBuf,
     /// The folder of the configuration file.

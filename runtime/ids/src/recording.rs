@@ -87,6 +87,15 @@ impl IdTable {
         Ok(learned)
     }
 
+    /// Makes these names lead to the ids that the class's own key gives, though it has unnamed objects.
+    pub fn keep_own_ids(&self, class: &Class, names: &[Name]) -> Result<()> {
+        if self.class(class.namespace)?.is_none() {
+            return Ok(());
+        }
+        let rows = names.iter().map(|name| name.rows(class.namespace, name.own_id(&class.unique_key)));
+        Ok(self.rows().add(&Vec::from_iter(rows.map(|[id_of_name, ..]| id_of_name)))?)
+    }
+
     /// From now on a name that is not in the table has the id that the class's own key gives.
     pub fn finish(&self, namespace: NamespaceId, has_strict_ids: bool) -> Result<()> {
         let Some(record) = self.class(namespace)? else { return Ok(()) };

@@ -207,6 +207,7 @@ impl<'a> Loader<'a> {
         let (classes, class_history) = classes.finish();
         let manifest = Manifest {
             name,
+            account_id: environment.get("account_id").and_then(|field| Some(field.json()?.as_str()?.to_owned())),
             config_path: self.location.config.clone(),
             root: self.root.to_owned(),
             home: self.location.home.clone(),

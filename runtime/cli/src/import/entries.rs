@@ -44,6 +44,15 @@ pub struct R2Object {
     pub body: Body,
 }
 
+impl R2Object {
+    /// As the bucket's object takes it.
+    fn entry(&self) -> Value {
+        let Self { key, version, size_bytes, etag, uploaded_ms, storage_class, .. } = self;
+        let [sums, http, custom] = [&self.checksums_json, &self.http_metadata_json, &self.custom_metadata_json];
+        json!([key, version, size_bytes, etag, uploaded_ms, storage_class, sums, http, custom, self.segments_json])
+    }
+}
+
 /// What this run knows of each store that it has used.
 #[derive(Default)]
 pub(super) struct Stores {
@@ -74,30 +83,30 @@ impl Target<'_> {
     }
 
     pub fn put_r2(&self, bucket: &str, object: R2Object) -> Result<Outcome, Problem> {
-        let R2Object { key, version, size_bytes, etag, uploaded_ms, storage_class, body, .. } = &object;
-        let [sums, http, custom] = [&object.checksums_json, &object.http_metadata_json, &object.custom_metadata_json];
+        let R2Object { key, size_bytes, body, .. } = &object;
+        let metadata = [&object.checksums_json, &object.http_metadata_json, &object.custom_metadata_json];
         let describe = || match body.size_bytes()? {
-            _ if !is_json(sums) || !is_json(http) || !is_json(custom) => {
-                Err(io::Error::other("its metadata is not JSON"))
-            }
+            _ if !metadata.into_iter().all(|json| is_json(json)) => Err(io::Error::other("its metadata is not JSON")),
             found if found != *size_bytes => Err(io::Error::other(format!("it has {found} bytes of {size_bytes}"))),
-            found => Ok((
-                found,
-                json!([
-                    key,
-                    version,
-                    found,
-                    etag,
-                    uploaded_ms,
-                    storage_class,
-                    sums,
-                    http,
-                    custom,
-                    object.segments_json
-                ]),
-            )),
+            found => Ok((found, object.entry())),
         };
         self.put_entry(StoreKind::R2, bucket, key, body, describe())
+    }
+
+    /// Whether it is here already, which needs no body to tell. If so, it counts as put.
+    pub fn has_r2(&self, bucket: &str, object: &R2Object) -> Result<bool, Problem> {
+        if !self.with_store(StoreKind::R2, bucket, |store| store.was_written)? {
+            return Ok(false);
+        }
+        let (method, mut call) = ([StoreKind::R2.class(), bucket, "importEntry"], self.import_call());
+        call["isDryRun"] = true.into();
+        let outcome: Result<Outcome, String> =
+            self.call_with_stream(method, &json!([call, object.entry()]), Some(&mut io::empty()))?;
+        if outcome != Ok(Outcome::Unchanged) {
+            return Ok(false);
+        }
+        let described = Ok((object.size_bytes, object.entry()));
+        self.put_entry(StoreKind::R2, bucket, &object.key, &Body::Bytes(Vec::new()), described).map(|_| true)
     }
 
     /// For once every key that the source has was put. Removes the others that this origin wrote.

@@ -1,6 +1,8 @@
 //! `solid-workerd import`: brings in what was stored elsewhere. Each source reads its data and gives it to a [`Target`].
 
+mod cloudflare;
 mod entries;
+mod exported;
 mod objects;
 mod progress;
 mod project;
@@ -16,12 +18,15 @@ use crate::output::Problem;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Import a deployed Worker's data through Cloudflare's API, or objects that were exported from there
+    Cloudflare(cloudflare::Arguments),
     /// Import what `wrangler dev` stored, or restore an export
     Wrangler(wrangler::Arguments),
 }
 
 pub fn run(command: Command) -> Result<(), Problem> {
     match command {
+        Command::Cloudflare(arguments) => cloudflare::run(&arguments),
         Command::Wrangler(arguments) => wrangler::run(&arguments),
     }
 }

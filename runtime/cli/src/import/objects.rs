@@ -11,9 +11,11 @@ use std::time::Duration;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use solid_engine::durability::{Confirmations, Entry, JournalError};
-use solid_protocol::{IdFactory, ObjectId, ObjectKey};
+use solid_ids::ForeignId;
+use solid_protocol::{ObjectId, ObjectKey};
 use solid_storage::{Commit, Database, Image, store_alarm, stored_wake_time_ms};
 
+use super::exported::ids;
 use super::report::{Amounts, Outcome, Section};
 use super::staged::{Fault, Staged, Stamp, stamp_of};
 use super::survey::Survey;
@@ -178,9 +180,18 @@ impl Target<'_> {
         self.settle(ObjectKey::new(class.namespace, id), name.as_deref(), databases).map_err(Stop::Import)
     }
 
-    fn admit_id(&self, class: &Class, id: ObjectId, _name: Option<&str>) -> Result<(), Stop> {
-        let own = IdFactory::new(&class.unique_key).id_from_string(&id.to_string());
-        Ok(own.map(drop).map_err(|_| format!("its id does not derive from the key {}", class.unique_key))?)
+    /// An id that the class's key does not give must be in its table before the object is written.
+    fn admit_id(&self, class: &Class, id: ObjectId, name: Option<&str>) -> Result<(), Stop> {
+        if solid_ids::is_own(&class.unique_key, id) {
+            return Ok(());
+        }
+        let known =
+            ids::table(self).describe(class.namespace, id).map_err(|cause| Stop::Import(Problem::new(cause)))?;
+        if known.is_some_and(|known| name.is_none() || known.name.as_deref() == name) {
+            return Ok(());
+        }
+        ids::record(self, class, &[ForeignId { id, name: name.map(Into::into), jurisdiction: None }])
+            .map_err(Stop::Import)
     }
 
     fn check(&self, staged: Staged, shown: &str) -> Result<Checked, Stop> {

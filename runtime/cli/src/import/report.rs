@@ -115,7 +115,10 @@ impl Report {
     }
 
     pub fn note(&self, text: impl Display) {
-        self.0.lock().notes.push(text);
+        let (notes, text) = (&mut self.0.lock().notes, text.to_string());
+        if !notes.first.contains(&text) {
+            notes.push(text);
+        }
     }
 
     /// For what was found and is not imported. It is no failure.
