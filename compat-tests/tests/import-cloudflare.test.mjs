@@ -188,7 +188,7 @@ test("what cannot be had is listed, fails the run, and leaves the earlier copy",
   }
 
   api.heal();
-  api.inject("/keys", () => success([], { cursor: "again" }));
+  api.inject("/keys", () => success([], { cursor: `+&${btoa("{}")}` }));
   api.inject("/r2/", () => success([], { is_truncated: true }));
   api.inject("/objects?", () => failure(500, 10013, "Unknown error", NOW));
   api.d1.set(D1_ID, { error: "D1 Export error: cannot export databases with Virtual Tables (fts5)" });

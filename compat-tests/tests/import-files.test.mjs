@@ -22,6 +22,8 @@ test("files and zips are imported under the id or name that they are called afte
   deployed.project.write({
     "lobby.sqlite": database({ n: 1 }),
     "main.sqlite": database({ n: 2 }),
+    // Every page is in the write-ahead file, which SQLite would ignore.
+    "hall.zip": zip({ ...objectFiles({ n: 5 }, { sql: "VACUUM" }), "main.sqlite": "" }),
     [`${idOf("zipped")}.zip`]: zip(objectFiles({ n: 3, big: "x".repeat(50_000) }, { sql: "CREATE TABLE gone AS SELECT zeroblob(90000); DROP TABLE gone; VACUUM" })),
     [`${idOf("logged")}.sqlite`]: logged["main.sqlite"],
     [`${idOf("logged")}.sqlite-wal`]: logged[WAL],
@@ -30,13 +32,13 @@ test("files and zips are imported under the id or name that they are called afte
   assert.match(await deployed.run(["main.sqlite", "--class", "Hall"], { code: 1 }), /one of the project's classes: test\/Room/);
   assert.match(await deployed.run(["main.sqlite", "lobby.sqlite", "--name", "a"], { code: 1 }), /are for one file/);
   await deployed.run(["main.sqlite", "--name", "a/b", "--id", idOf("a/b")], NO_TOKEN);
-  const { counts } = await deployed.report(["lobby.sqlite", `${idOf("zipped")}.zip`, `${idOf("logged")}.sqlite`], NO_TOKEN);
-  assert.deepEqual(counts, { Class: { new: 3 } });
+  const { counts } = await deployed.report(["lobby.sqlite", "hall.zip", `${idOf("zipped")}.zip`, `${idOf("logged")}.sqlite`], NO_TOKEN);
+  assert.deepEqual(counts, { Class: { new: 4 } });
   assert.match(await deployed.run(["main.sqlite", "--name", "zipped"], { code: 1 }), /"zipped" may be one of the objects.*--id/);
   assert.deepEqual(deployed.api.requests, []);
 
   await deployed.serve(async (ask) => {
-    assert.deepEqual((await ask("byName", "lobby")).values, { n: 1 });
+    assert.deepEqual([(await ask("byName", "lobby")).values, (await ask("byName", "hall")).values], [{ n: 1 }, { n: 5 }]);
     assert.deepEqual(await ask("byName", "a/b"), { id: idOf("a/b"), values: { n: 2 }, alarm: null });
     assert.deepEqual([(await ask("byId", idOf("zipped"))).values.n, (await ask("byId", idOf("logged"))).values.n], [3, 4]);
   });
@@ -60,7 +62,6 @@ test("a zip that is not a whole export is refused, wherever it is damaged", asyn
     foreign: [withLog(objectFiles({ a: 1 }, { pageBytes: 1024 })[WAL]), /another size/],
     text: [zip({ "main.sqlite": "no database".repeat(100) }), /not a database/],
     empty: [Buffer.alloc(0), /is empty/],
-    hollow: [zip({ "main.sqlite": "", [WAL]: files[WAL] }), /malformed|damaged|not a database/],
   };
   for (let place = 2; place < whole.length; place += 53) cases[`cut ${place}`] = [whole.subarray(0, place), /cut short or corrupt/];
   const places = [...Array(14).keys()].map((word) => word * 4 + 3).concat([8, 12, 16, 100].map((at) => 32 + FRAME_BYTES + at));
