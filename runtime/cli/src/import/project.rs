@@ -63,7 +63,12 @@ impl TargetArguments {
     pub fn project(&self) -> Result<Project, Problem> {
         output::start(LogLevel::Warn, Sources::default());
         self.cwd.as_deref().map_or(Ok(()), enter_folder)?;
-        let (manifests, in_dev) = (self.manifests(false)?, self.manifests(true)?);
+        let linked = |development| -> Result<_, Problem> {
+            let mut manifests = manifests(&self.config, self.env.as_ref(), development)?;
+            wrangler_compat::link(manifests.iter_mut())?;
+            Ok(manifests)
+        };
+        let (manifests, in_dev) = (linked(false)?, linked(true)?);
         let mut stores = Vec::new();
         for (manifest, in_dev) in manifests.iter().zip(&in_dev) {
             for binding in &manifest.bindings {
@@ -79,16 +84,14 @@ impl TargetArguments {
     pub fn state_folder(&self, project: &Project) -> Result<PathBuf, Problem> {
         self.persist_to.as_deref().map_or_else(|| Ok(project.home.join(DEFAULT_STATE_FOLDER)), chosen_state_folder)
     }
+}
 
-    fn manifests(&self, development: bool) -> Result<Vec<Manifest>, Problem> {
-        let common =
-            LoadOptions { cwd: std::env::current_dir()?, env: self.env.clone(), development, ..Default::default() };
-        let of_file = |place| LoadOptions { config: self.config.get(place).cloned(), ..common.clone() };
-        let options: Vec<_> = (0..self.config.len().max(1)).map(of_file).collect();
-        let mut manifests: Vec<_> = wrangler_compat::load_all(&options)?.into_iter().map(|it| it.manifest).collect();
-        wrangler_compat::link(manifests.iter_mut())?;
-        Ok(manifests)
-    }
+/// Of the Workers that `--config` and `--env` choose.
+pub(super) fn manifests(config: &[PathBuf], env: Option<&String>, development: bool) -> Result<Vec<Manifest>, Problem> {
+    let common = LoadOptions { cwd: std::env::current_dir()?, env: env.cloned(), development, ..Default::default() };
+    let of_file = |place| LoadOptions { config: config.get(place).cloned(), ..common.clone() };
+    let options: Vec<_> = (0..config.len().max(1)).map(of_file).collect();
+    Ok(wrangler_compat::load_all(&options)?.into_iter().map(|it| it.manifest).collect())
 }
 
 fn store_of(binding: &Binding) -> Option<(StoreKind, &str)> {

@@ -81,6 +81,7 @@ fn import(
     }
     export.map_or(Ok(()), |export| export.begin(target, source))?;
     classes.into_iter().try_for_each(|class| class.import(target))?;
+    target.classes().iter().try_for_each(|class| super::exported::ids::advise(target, class))?;
     stores.into_iter().try_for_each(|store| store.import(target))?;
     source.refuse_if_in_use()
 }
