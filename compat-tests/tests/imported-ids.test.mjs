@@ -73,14 +73,18 @@ test("imported ids", { concurrency: 2 }, async (suite) => {
     const [project, relay] = [await newApp(t), await original.relay(t)];
     await importRooms(project, { [a]: { who: "a" } });
     relay.intercept = () => new Promise((resolve) => setTimeout(resolve, 400));
-    const server = await project.serve(["--cpu-ms", "500"], { env: relay.env });
-    const [first, second, later] = await act(server, "ids", ["b", "a", "c"]);
+    let server = await project.serve(["--cpu-ms", "500"], { env: relay.env });
+    const [first, second, later, other] = await act(server, "ids", ["b", "a", "c", "other"]);
     assert.deepEqual([first, second], [b, a]);
     assert.notEqual(later, c);
     assert.deepEqual(relay.asked(), ["b", "a"]);
     await server.stop();
 
     await importRooms(project, { [c]: { who: "c" } });
+    server = await project.serve([], { env: original.env });
+    await assert.rejects(act(server, "byName", "c"), /in use here before its object was imported/);
+    assert.deepEqual(await act(server, "ids", ["other"]), [other]);
+    await server.stop();
     const { code, output } = await project.run(["import", "names"], { env: original.env });
     assert.equal(code, 1);
     assert.match(output, new RegExp(`"c" already leads to the object ${later}`));

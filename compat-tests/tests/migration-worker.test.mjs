@@ -63,7 +63,6 @@ test("the migration Worker", async (suite) => {
   });
 
   await suite.test("a held class refuses calls, and puts off its alarms without losing them", async () => {
-    await original.deploy();
     assert.equal(await original.act("count", "held"), 1);
     const [id, due] = [await original.act("legacyId", "due"), Date.now() + 1500];
     await original.act("legacy", "due", "alarm", due);

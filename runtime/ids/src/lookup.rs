@@ -58,8 +58,12 @@ impl ImportedIds {
 
     /// The name's id, if that can be had without waiting for a write or for the Worker.
     pub(crate) fn settled_id(&self, namespace: NamespaceId, name: &Name, own_id: ObjectId) -> Result<Option<ObjectId>> {
-        let listed = self.table.find(namespace, [], [name])?.id_of(name)?;
-        Ok(listed.or(self.classes[&namespace].record.is_finished.then_some(own_id)))
+        let class = &self.classes[&namespace];
+        Ok(match self.table.find(namespace, [], [name])?.id_of(name)? {
+            // It got that id when no object was unnamed, so a later import may have brought its own.
+            Some(id) if id == own_id && class.any_unnamed(&self.table, namespace)?.is_some() => None,
+            listed => listed.or(class.record.is_finished.then_some(own_id)),
+        })
     }
 
     /// Gives the name its id, unless another thread or node is first, and returns the one that it has.
@@ -86,12 +90,21 @@ impl ImportedIds {
             doubt("The migration Worker cannot be asked, for a reason that is in the server's log. Mend that and try again, or see `solid-workerd import names` and `import finish`.")
         })?;
         let id = answers.names[0].0;
-        table.rows().add(&name.rows(namespace, id))?;
-        let found = table.find(namespace, [id], [name])?;
-        if found.has(Kind::Unnamed, id) {
+        let before = table.find(namespace, [id], [name])?;
+        match before.id_of(name)? {
+            Some(listed) if listed != id && before.is_unnamed(id) => {
+                return Err(IdsError::Refused(format!(
+                    "This name of {class_name} was in use here before its object was imported. \
+                     `solid-workerd import names --force` makes it lead to the imported one."
+                )));
+            }
+            Some(listed) => return Ok(listed),
+            None => table.rows().add(&name.rows(namespace, id))?,
+        }
+        if before.has(Kind::Unnamed, id) {
             table.rows().delete(&[Kind::Unnamed.key(namespace, id.0)])?;
         }
-        found.id_of(name)?.ok_or_else(lost_name)
+        table.find(namespace, [], [name])?.id_of(name)?.ok_or_else(lost_name)
     }
 
     /// Judges an id that is neither the class's own nor in the table. `None` refuses it.

@@ -60,7 +60,7 @@ fn foreign(text: &str) -> ObjectId {
 }
 
 #[test]
-fn without_force_a_name_keeps_the_id_that_it_was_given_and_never_misses_an_earlier_import() {
+fn without_force_a_name_keeps_the_id_that_it_was_given_and_never_misses_its_imported_object() {
     for seed in 0..8 {
         let (state, mut random) = (State::new(), fastrand::Rng::with_seed(seed));
         let (mut given, mut imported) = (HashMap::new(), vec!["first".to_owned()]);
@@ -72,8 +72,8 @@ fn without_force_a_name_keeps_the_id_that_it_was_given_and_never_misses_an_earli
                 1 => _ = state.table.learn(&state.class, &[(name(&text), foreign(&text))], false, false).unwrap(),
                 _ => match state.id_of(&text) {
                     Ok(id) => {
-                        let expected = if imported.contains(&text) { foreign(&text) } else { id };
-                        assert_eq!(*given.entry(text).or_insert(expected), id, "seed {seed}");
+                        assert!(id == foreign(&text) || !imported.contains(&text), "seed {seed}");
+                        assert_eq!(*given.entry(text).or_insert(id), id, "seed {seed}");
                     }
                     Err(_) => assert!(state.table.count_unnamed(state.class.namespace).unwrap() > 0, "seed {seed}"),
                 },
