@@ -1,6 +1,7 @@
 // Imported objects keep their ids, and their names find them.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { certifyLocalhost } from "../lib/certificates.mjs";
 import { Cluster, KINDS } from "../lib/cluster.mjs";
 import { until } from "../lib/project.mjs";
 import { act, importRooms, newApp, Original, SECRET, succeed } from "./imported-ids/support.mjs";
@@ -131,6 +132,31 @@ test("imported ids", { concurrency: 2 }, async (suite) => {
     await server.stop("SIGKILL");
     await assert.rejects(importRooms(project, { [a]: {} }), /already has objects here/);
     await importRooms(project, { [a]: {} }, ["--force"]);
+  });
+
+  it("the secret goes over HTTPS only to a Worker whose certificate is trusted", async (t) => {
+    const project = await newApp(t);
+    const relay = await original.relay(t, certifyLocalhost(project));
+    await importRooms(project, { [a]: { who: "a" } });
+    const wary = await project.serve([], { env: relay.env });
+    await assert.rejects(act(wary, "byName", "a"), DOUBT);
+    await wary.waitFor(/certificate/);
+    await wary.stop();
+    assert.deepEqual(relay.questions, []);
+    const server = await project.serve([], { env: { ...relay.env, SSL_CERT_FILE: project.path("authority.pem") } });
+    assert.equal((await act(server, "byName", "a")).who, "a");
+  });
+
+  it("an export of a running server restores the ids, the names and the doubt", async (t) => {
+    const [project, restored] = [await newApp(t), await newApp(t)];
+    await importRooms(project, { [a]: { who: "a" }, [b]: { who: "b" } });
+    assert.deepEqual(await act(await project.serve([], { env: original.env }), "ids", ["a", "c"]), [a, c]);
+    await succeed(project, ["export", restored.path("backup")]);
+    await succeed(restored, ["import", "wrangler", "backup"]);
+    const server = await restored.serve();
+    assert.deepEqual(await act(server, "byName", "a"), { id: a, name: "a", who: "a" });
+    assert.deepEqual(await act(server, "ids", ["c"]), [c]);
+    await assert.rejects(act(server, "byName", "b"), DOUBT);
   });
 
   for (const kind of KINDS) {

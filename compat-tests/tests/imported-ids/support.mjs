@@ -2,7 +2,8 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { createServer } from "node:http";
+import http from "node:http";
+import https from "node:https";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { objectFiles } from "../../lib/object-export.mjs";
@@ -77,9 +78,9 @@ export class Original {
   }
 
   /** A way to the migration Worker that keeps the `questions`. Its `intercept(question, response)` may answer instead. */
-  async relay(t) {
+  async relay(t, tls) {
     const relay = { questions: [], intercept: undefined };
-    const server = createServer(async (request, response) => {
+    const server = (tls ? https : http).createServer(tls ?? {}, async (request, response) => {
       const question = JSON.parse(await buffer(request));
       relay.questions.push(question);
       if (await relay.intercept?.(question, response)) return;
@@ -88,7 +89,7 @@ export class Original {
     });
     await once(server.listen(0, "127.0.0.1"), "listening");
     t.after(() => server.close().closeAllConnections());
-    const url = `http://127.0.0.1:${server.address().port}`;
+    const url = `${tls ? "https://localhost" : "http://127.0.0.1"}:${server.address().port}`;
     const asked = () => relay.questions.flatMap(({ names = [] }) => names.map(({ name }) => name));
     return Object.assign(relay, { url, asked, env: { ...this.env, SOLID_WORKERD_MIGRATION_URL: url } });
   }
