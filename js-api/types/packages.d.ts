@@ -1,4 +1,4 @@
-// The npm packages behind the Node modules, which bring no types or need Node's own.
+// The npm packages that bring no types, or need Node's own.
 declare module "readable-stream/lib/stream.js" {
   const Stream: unknown;
   export default Stream;
@@ -35,4 +35,10 @@ declare module "unenv/node/punycode" {
 declare module "unenv/node/url" {
   const members: { format(url: unknown): string };
   export default members;
+}
+
+declare module "acorn-import-phases" {
+  import type { Parser } from "acorn";
+
+  export default function importPhases(): (base: typeof Parser) => typeof Parser;
 }

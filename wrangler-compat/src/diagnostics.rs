@@ -21,11 +21,37 @@ pub struct Diagnostic {
     message: String,
     help: Option<String>,
     place: Option<(Source, Range<usize>)>,
+    topic: Option<Topic>,
+}
+
+/// What a diagnostic is about, where `check` treats it otherwise than as a plain mistake.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Topic {
+    /// A key that asks for what the runtime lacks.
+    UnsupportedSetting,
+    UnsupportedBinding {
+        name: String,
+    },
+    /// The binding `name` of `worker` leads to a Worker that was not given.
+    AbsentWorker {
+        worker: String,
+        name: String,
+    },
+    /// `name` is a binding, class or queue in the configuration of `worker`, and disagrees with another's.
+    Link {
+        worker: String,
+        name: String,
+    },
+    MissingSecret {
+        name: String,
+    },
+    /// An import of a `node:` module that the flags leave out.
+    NodeIsOff,
 }
 
 impl Diagnostic {
     pub(crate) fn error(message: impl Into<String>) -> Self {
-        Self { severity: Severity::Error, message: message.into(), help: None, place: None }
+        Self { severity: Severity::Error, message: message.into(), help: None, place: None, topic: None }
     }
 
     pub(crate) fn warning(message: impl Into<String>) -> Self {
@@ -35,6 +61,27 @@ impl Diagnostic {
     pub(crate) fn with_help(&mut self, help: impl Into<String>) -> &mut Self {
         self.help = Some(help.into());
         self
+    }
+
+    pub(crate) fn about(&mut self, topic: Topic) -> &mut Self {
+        self.topic = Some(topic);
+        self
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    pub fn advice(&self) -> Option<&str> {
+        self.help.as_deref()
+    }
+
+    pub fn topic(&self) -> Option<&Topic> {
+        self.topic.as_ref()
     }
 
     pub(crate) fn at(mut self, source: &Source, bytes: Range<usize>) -> Self {
@@ -49,9 +96,7 @@ impl Diagnostic {
     /// The file, and the line and column counted from 1.
     pub fn location(&self) -> Option<(&str, usize, usize)> {
         let (source, bytes) = self.place.as_ref()?;
-        let before = &source.inner()[..bytes.start];
-        let column = before.chars().rev().take_while(|&character| character != '\n').count();
-        Some((source.name(), before.matches('\n').count() + 1, column + 1))
+        Some(locate(source, bytes.start))
     }
 
     /// The bytes of the line that this is about, unless it is empty or too long to quote.
@@ -61,6 +106,12 @@ impl Diagnostic {
         let line = source.inner()[start..].lines().next()?;
         (1..=MAX_QUOTED_LINE_BYTES).contains(&line.len()).then_some(start..start + line.len())
     }
+}
+
+pub(crate) fn locate(source: &Source, byte: usize) -> (&str, usize, usize) {
+    let before = &source.inner()[..byte];
+    let column = before.chars().rev().take_while(|&character| character != '\n').count();
+    (source.name(), before.matches('\n').count() + 1, column + 1)
 }
 
 /// Quotes the one line, and not its neighbours, which may be minified or hold secrets.
@@ -125,7 +176,7 @@ impl Diagnostics {
     }
 
     pub fn has_errors(&self) -> bool {
-        self.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
+        self.iter().any(Diagnostic::is_error)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Diagnostic> {

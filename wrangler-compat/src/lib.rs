@@ -15,16 +15,16 @@ mod source_mapper;
 
 pub use bundle::{Bundle, BundleFailure, Module, ModuleKind, Watch, bundle};
 pub use bundle_file::{read_bundle_file, write_bundle_file};
-pub use config::{AssetSettings, HtmlHandling, NotFoundHandling};
+pub use config::{AssetSettings, HtmlHandling, NotFoundHandling, Places};
 pub use config::{BuildSettings, LoadOptions, Outline, Project, SecretSources, load, load_all, load_outline};
-pub use diagnostics::{Diagnostic, Diagnostics};
-pub use files::read_text;
+pub use diagnostics::{Diagnostic, Diagnostics, Topic};
+pub use files::{read_text, resolve};
 pub use link::link;
 pub use manifest::{
     Binding, BindingKind, Class, ClassChange, D1Migrations, DevSettings, Limits, Manifest, Migration, QueueConsumer,
     Triggers, Workflow,
 };
-pub use source_mapper::SourceMapper;
+pub use source_mapper::{SourceMapper, split_at_position};
 
 /// In a project's [`Manifest::home`].
 pub const DEFAULT_STATE_FOLDER: &str = ".solid-workerd";

@@ -1,6 +1,6 @@
 //! Checks the bindings and transfers between the Workers that one server runs.
 
-use crate::{BindingKind, ClassChange, Diagnostic, Diagnostics, Manifest};
+use crate::{BindingKind, ClassChange, Diagnostic, Diagnostics, Manifest, Topic};
 
 /// A binding to a Worker that is not among `manifests` becomes one that throws, since a project often starts without the
 /// services that only some of its requests need. Returns the warnings.
@@ -12,7 +12,9 @@ pub fn link<'a>(manifests: impl IntoIterator<Item = &'a mut Manifest>) -> Result
         let mut bindings = std::mem::take(&mut all[index].bindings);
         let own = &all[index].name;
         if all[..index].iter().any(|earlier| earlier.name == *own) {
-            diagnostics.push(Diagnostic::error(format!("More than one Worker is named {own}")));
+            diagnostics
+                .push(Diagnostic::error(format!("More than one Worker is named {own}")))
+                .about(link_of(own, own));
         }
         for binding in &mut bindings {
             let (what, worker, class) = match &binding.kind {
@@ -28,6 +30,7 @@ pub fn link<'a>(manifests: impl IntoIterator<Item = &'a mut Manifest>) -> Result
                     .push(Diagnostic::warning(format!(
                         "The Worker \"{worker}\" is not running: using env.{name} throws"
                     )))
+                    .about(Topic::AbsentWorker { worker: own.clone(), name: name.clone() })
                     .with_help("Add its configuration with another --config.");
                 let kind = format!("{what} of the Worker \"{worker}\", which this server was not given with --config");
                 binding.kind = BindingKind::Unsupported { kind };
@@ -35,7 +38,7 @@ pub fn link<'a>(manifests: impl IntoIterator<Item = &'a mut Manifest>) -> Result
             };
             if let Some(class) = class.filter(|class| other.classes.iter().all(|it| it.name != **class)) {
                 let message = format!("{own} binds {name} to the class {class}, which {worker} does not declare");
-                diagnostics.push(Diagnostic::error(message));
+                diagnostics.push(Diagnostic::error(message)).about(link_of(own, name));
             }
         }
         all[index].bindings = bindings;
@@ -43,12 +46,18 @@ pub fn link<'a>(manifests: impl IntoIterator<Item = &'a mut Manifest>) -> Result
     if diagnostics.has_errors() { Err(diagnostics) } else { Ok(diagnostics) }
 }
 
+fn link_of(worker: &str, name: &str) -> Topic {
+    Topic::Link { worker: worker.to_owned(), name: name.to_owned() }
+}
+
 fn check_queue_consumers(manifests: &[&mut Manifest], diagnostics: &mut Diagnostics) {
     let mut consumers = std::collections::HashMap::new();
     for Manifest { name, triggers, .. } in manifests {
         for queue in triggers.queue_consumers.iter().map(|consumer| &consumer.queue) {
             if let Some(other) = consumers.insert(queue, name) {
-                diagnostics.push(Diagnostic::error(format!("Both {other} and {name} consume the queue {queue}")));
+                diagnostics
+                    .push(Diagnostic::error(format!("Both {other} and {name} consume the queue {queue}")))
+                    .about(link_of(name, queue));
             }
         }
     }
@@ -75,6 +84,7 @@ fn settle_transfers(manifests: &mut [&mut Manifest], diagnostics: &mut Diagnosti
                         .push(Diagnostic::error(format!(
                             "{from_script} still binds its class {from}, which went to {taker}"
                         )))
+                        .about(link_of(from_script, from))
                         .with_help(format!("Bind \"class_name\": \"{to}\" with \"script_name\": \"{taker}\"."));
                 } else {
                     manifests[giver].classes.retain(|class| class.name != *from);

@@ -34,6 +34,11 @@ impl SourceMapper {
         self
     }
 
+    /// The source's path, line and column for a place in the module `name`. Lines and columns count from 1.
+    pub fn locate(&self, name: &str, position: (u32, u32)) -> Option<(&str, u64, u64)> {
+        self.modules.iter().find(|module| module.name == name)?.locate(position)
+    }
+
     /// Replaces each `name:line:column` in `trace` by the source's path, line and column. The name may be written as
     /// a `file:///` URL. Places that have no mapping, and all other text, stay as they are.
     pub fn rewrite(&self, trace: &str) -> String {
@@ -55,22 +60,26 @@ impl SourceMapper {
 
 impl MappedModule {
     /// If `text` ends with this module's name, returns it ending with the source's place instead.
-    fn map(&self, text: &str, (line, column): (u32, u32)) -> Option<String> {
+    fn map(&self, text: &str, position: (u32, u32)) -> Option<String> {
         let before = text.strip_suffix(&self.name)?;
         let before = before.strip_suffix("file:///").unwrap_or(before);
         if before.ends_with(|last: char| !last.is_whitespace() && !"(@".contains(last)) {
             return None;
         }
+        let (source, line, column) = self.locate(position)?;
+        Some(format!("{before}{}{source}:{line}:{column}", self.prefix))
+    }
+
+    fn locate(&self, (line, column): (u32, u32)) -> Option<(&str, u64, u64)> {
         let map = self.parsed.get_or_init(|| sourcemap::decode_slice(self.json.as_bytes()).ok()).as_ref()?;
         let line = line.checked_sub(1)?;
         let token = map.lookup_token(line, column.saturating_sub(1)).filter(|token| token.get_dst_line() == line)?;
-        let (line, column) = (u64::from(token.get_src_line()) + 1, u64::from(token.get_src_col()) + 1);
-        Some(format!("{before}{}{}:{line}:{column}", self.prefix, token.get_source()?))
+        Some((token.get_source()?, u64::from(token.get_src_line()) + 1, u64::from(token.get_src_col()) + 1))
     }
 }
 
 /// Splits `text` around its first `:line:column`.
-fn split_at_position(text: &str) -> Option<(&str, (u32, u32), &str)> {
+pub fn split_at_position(text: &str) -> Option<(&str, (u32, u32), &str)> {
     fn number(text: &str) -> Option<(u32, &str)> {
         let digits = text.strip_prefix(':')?;
         let rest = digits.trim_start_matches(|character: char| character.is_ascii_digit());

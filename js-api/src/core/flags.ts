@@ -46,24 +46,31 @@ export function allFlags(): Record<string, boolean> {
   return { ...state };
 }
 
-function findMistakes(date: string, named: readonly string[]): string[] {
-  const mistakes: string[] = [];
+/** Each with the date or flag that it is about. */
+export function findMistakes(date: string, named: readonly string[]): [subject: string, message: string][] {
+  const mistakes: [string, string][] = [];
   if (!/^2\d{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])$/.test(date))
-    mistakes.push(`Invalid compatibility date: ${date}`);
+    mistakes.push([date, `Invalid compatibility date: ${date}`]);
   for (const [index, name] of named.entries()) {
     const off = (FLAG_TABLE as Record<string, FlagRule | undefined>)[name]?.off;
-    if (named.indexOf(name) < index) mistakes.push(`Compatibility flag specified multiple times: ${name}`);
-    else if (!KNOWN_NAMES.has(name)) mistakes.push(`No such compatibility flag: ${name}`);
+    if (named.indexOf(name) < index) mistakes.push([name, `Compatibility flag specified multiple times: ${name}`]);
+    else if (!KNOWN_NAMES.has(name)) mistakes.push([name, `No such compatibility flag: ${name}`]);
     else if (off && named.includes(off))
-      mistakes.push(`Compatibility flags are mutually contradictory: ${name} vs ${off}`);
+      mistakes.push([name, `Compatibility flags are mutually contradictory: ${name} vs ${off}`]);
   }
   return mistakes;
+}
+
+/** The settings in force that this runtime does not follow, each by the flag that asks for it. */
+export function unsupportedSettings(): string[] {
+  const inForce = UNSUPPORTED.filter(([name, when]) => state[name] === when);
+  return inForce.map(([name, when]) => (when ? name : (FLAG_TABLE[name] as FlagRule).off!));
 }
 
 /** Throws workerd's errors, one a line, for a bad date or bad flags. */
 export function setFlags(worker: string, date: string, named: readonly string[]): void {
   const mistakes = findMistakes(date, named);
-  if (mistakes.length > 0) throw new Error(mistakes.join("\n"));
+  if (mistakes.length > 0) throw new Error(mistakes.map(([, message]) => message).join("\n"));
 
   const allowed = RULES.filter(([, { off }]) => off === undefined || !named.includes(off));
   for (const [name, { since }] of allowed) state[name] = named.includes(name) || (since !== undefined && date >= since);
@@ -72,9 +79,7 @@ export function setFlags(worker: string, date: string, named: readonly string[])
     if (impliedBy && date >= impliedBy[0]) state[name] ||= impliedBy.slice(1).some((other) => state[other as Flag]);
   }
 
-  for (const [name, when] of UNSUPPORTED) {
-    if (state[name] !== when) continue;
-    const setting = when ? name : (FLAG_TABLE[name] as FlagRule).off;
+  for (const setting of unsupportedSettings()) {
     log(LogLevel.Warn, `${worker}: the compatibility setting ${setting} is not supported, and has no effect.`);
   }
 }

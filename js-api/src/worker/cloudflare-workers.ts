@@ -11,7 +11,7 @@ import { env } from "./bindings.ts";
 import { WorkerEntrypoint } from "./entrypoint.ts";
 import { loopbackExports } from "./loopback.ts";
 import { tracing } from "./tracing.ts";
-import { unsupported } from "./unsupported.ts";
+import { markUnsupported, unsupported } from "./unsupported.ts";
 import { waitUntil } from "./wait-until.ts";
 
 /** Stands for `standard`, or for what `overriding` has put in its place. */
@@ -55,8 +55,10 @@ defineBuiltin("cloudflare:workers", () => ({
   waitUntil,
   tracing,
   WorkflowEntrypoint,
-  abortIsolate: () => unsupported("abortIsolate()"),
-  cache: Object.freeze({ purge: () => unsupported("cache.purge()"), invalidate: () => unsupported("cache.invalidate()") }),
+  abortIsolate: markUnsupported(() => unsupported("abortIsolate()")),
+  cache: markUnsupported(
+    Object.freeze({ purge: () => unsupported("cache.purge()"), invalidate: () => unsupported("cache.invalidate()") }),
+  ),
   restore: Symbol("cloudflare:workers:restore"),
   withEnv: (replacement: unknown, run: () => unknown) => overriding(env, replacement, run),
   withExports: (replacement: unknown, run: () => unknown) => overriding(loopbackExports, replacement, run),

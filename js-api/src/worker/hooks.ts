@@ -1,5 +1,6 @@
 // The functions that runtime/isolate calls. It removes them from the global scope before any Workers code runs.
 import { builtinClasses } from "../builtin-classes/classes.ts";
+import type * as Check from "../check/index.ts";
 import { Context, findWaiter } from "../core/context.ts";
 import { removeStringTags } from "../core/conversions.ts";
 import { flags, setFlags } from "../core/flags.ts";
@@ -10,15 +11,16 @@ import { type Message, NO_PORTS, Port } from "../core/port.ts";
 import type { Kind, Payload } from "../core/protocol.ts";
 import { runStartupSteps } from "../core/startup.ts";
 import type { Wakeup } from "../core/wakeups.ts";
+import { loadScript } from "../node/loader.ts";
 import { Instance, instances } from "../objects/instance.ts";
 import { reportRejectionHandled, reportUnhandledRejection } from "../web/index.ts";
-import { checkWorkflows } from "../workflows/entrypoint.ts";
 import { fillEnv } from "./bindings.ts";
 import { serveEntrypoint } from "./entrypoint.ts";
 import { fillExports } from "./loopback.ts";
 import { moduleExports, resolveModule } from "./modules.ts";
-import { exportNamed, setMainExports, setSettings, settings, type WorkerSettings } from "./settings.ts";
+import { setMainExports, setSettings, settings, type WorkerSettings } from "./settings.ts";
 import { formatStack } from "./stack.ts";
+import { startFaults } from "./start-faults.ts";
 
 /** Takes a message as separate values, which is cheaper for Rust than an object. */
 type Delivery<Detail> = (
@@ -62,17 +64,6 @@ function socket(id: number, handle: number, kind: Kind, code: number, head: stri
   instances.get(id)?.receiveOnSocket(handle, { kind, code, head, body, ports: NO_PORTS, last });
 }
 
-function checkBoundClasses(): void {
-  for (const { name, kind } of settings.bindings) {
-    if (kind.type === "durable_object" && kind.worker === null && typeof exportNamed(kind.class) !== "function") {
-      throw new Error(
-        `Your Worker depends on the Durable Object class "${kind.class}" (env.${name}), which is not exported in ` +
-          "your entrypoint file.",
-      );
-    }
-  }
-}
-
 const hooks = {
   request,
   call,
@@ -96,9 +87,13 @@ const hooks = {
 
   loaded(mainExports: Readonly<Record<string, unknown>>): void {
     setMainExports(settings.isBuiltin ? builtinClasses() : mainExports);
-    checkBoundClasses();
-    checkWorkflows();
+    const [fault] = startFaults();
+    if (fault !== undefined) throw new Error(fault.message);
     fillExports();
+  },
+
+  examine(question: string, source: string): string {
+    return loadScript<typeof Check>("check/index.ts").answer(question, source);
   },
 
   start(contextId: number, namespaceId: number, digits: string, name: string | undefined): void {

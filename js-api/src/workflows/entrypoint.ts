@@ -5,6 +5,7 @@ import { env } from "../worker/bindings.ts";
 import { defineWorkerEvent } from "../worker/events.ts";
 import { ExecutionContext } from "../worker/execution-context.ts";
 import { exportNamed, settings } from "../worker/settings.ts";
+import type { StartFault } from "../worker/start-faults.ts";
 import { durationMs } from "./duration.ts";
 import { failureOfRun } from "./failures.ts";
 import { Run } from "./run.ts";
@@ -31,18 +32,24 @@ export function isWorkflowClass(exported: unknown): exported is WorkflowClass {
   return typeof exported === "function" && exported.prototype instanceof WorkflowEntrypoint;
 }
 
-/** Throws unless the Worker can run each Workflow that it declares as its own. */
-export function checkWorkflows(): void {
-  if (settings.isBuiltin) return;
+/** Why the Worker cannot run the Workflows that it declares as its own. */
+export function workflowFaults(): StartFault[] {
+  const faults: StartFault[] = [];
+  if (settings.isBuiltin) return faults;
   for (const { name, class: className, worker, successRetention, errorRetention } of settings.triggers.workflows) {
     if (worker !== settings.name) continue;
     if (!isWorkflowClass(exportNamed(className))) {
       const fault = exportNamed(className) === undefined ? "is not exported in your entrypoint file" : "does not extend WorkflowEntrypoint";
-      throw new Error(`Your Worker depends on the class "${className}" of the Workflow "${name}", which ${fault}.`);
+      const message = `Your Worker depends on the class "${className}" of the Workflow "${name}", which ${fault}.`;
+      faults.push({ subject: className, message, remedy: `Export a class ${className} that extends WorkflowEntrypoint.` });
     }
     const wrong = [successRetention, errorRetention].find((retention) => retention !== null && !(durationMs(retention) > 0));
-    if (wrong !== undefined) throw new Error(`The default_retention of the Workflow "${name}" has "${wrong}", which is no duration such as "3 days".`);
+    if (wrong !== undefined) {
+      const message = `The default_retention of the Workflow "${name}" has "${wrong}", which is no duration such as "3 days".`;
+      faults.push({ subject: `${wrong}`, message, remedy: "Write a number and a unit, or a number of milliseconds." });
+    }
   }
+  return faults;
 }
 
 async function resultOf(type: WorkflowClass, ctx: ExecutionContext, start: Start, step: object): Promise<RunResult> {

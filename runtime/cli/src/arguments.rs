@@ -12,7 +12,7 @@ use crate::bodies::BodyArguments;
 use crate::limits::LimitArguments;
 use crate::output::{LogLevel, Problem};
 
-type Pair = (String, String);
+pub type Pair = (String, String);
 
 /// Where and with what a Worker runs.
 #[derive(clap::Args)]
@@ -97,7 +97,7 @@ pub struct ProjectArguments {
 const OVERRIDES: &str = "In place of the configuration's keys";
 
 /// As in Wrangler, a key without a colon has an empty value.
-fn pair(text: &str) -> Result<Pair, Infallible> {
+pub fn pair(text: &str) -> Result<Pair, Infallible> {
     let (key, value) = text.split_once(':').unwrap_or((text, ""));
     Ok((key.to_owned(), value.to_owned()))
 }
@@ -121,12 +121,9 @@ pub fn enter_folder(cwd: &Path) -> Result<(), Problem> {
 impl RunArguments {
     /// For each Worker, of which there is at least one.
     pub fn load_options(&self) -> io::Result<Vec<LoadOptions>> {
-        let first =
-            LoadOptions { env_files: self.env_file.clone(), vars: self.var.clone(), ..self.project.load_options()? };
-        let common = LoadOptions { cwd: first.cwd.clone(), env: first.env.clone(), ..LoadOptions::default() };
-        let others =
-            self.project.config.iter().skip(1).map(|it| LoadOptions { config: Some(it.clone()), ..common.clone() });
-        Ok(std::iter::once(first).chain(others).collect())
+        let mut options = self.project.load_options_of_each()?;
+        (options[0].env_files, options[0].vars) = (self.env_file.clone(), self.var.clone());
+        Ok(options)
     }
 
     pub fn state_folder(&self, project_root: &Path) -> Result<PathBuf, Problem> {
@@ -138,6 +135,14 @@ impl RunArguments {
 impl ProjectArguments {
     pub fn enter_cwd(&self) -> Result<(), Problem> {
         self.cwd.as_deref().map_or(Ok(()), enter_folder)
+    }
+
+    /// For each Worker, of which there is at least one.
+    pub fn load_options_of_each(&self) -> io::Result<Vec<LoadOptions>> {
+        let first = self.load_options()?;
+        let common = LoadOptions { cwd: first.cwd.clone(), env: first.env.clone(), ..LoadOptions::default() };
+        let others = self.config.iter().skip(1).map(|it| LoadOptions { config: Some(it.clone()), ..common.clone() });
+        Ok(std::iter::once(first).chain(others).collect())
     }
 
     pub fn load_options(&self) -> io::Result<LoadOptions> {

@@ -27,6 +27,11 @@ impl Worker {
     }
 }
 
+pub fn shared(durability: &Durability, cache_bytes: u64) -> Result<Shared, Problem> {
+    let builtin_namespaces = builtin_namespaces(durability)?;
+    Ok(Shared { cache_bytes, builtin_namespaces, declarations: Default::default(), bucket: Default::default(), imported_ids: Default::default() })
+}
+
 /// Enters those that are new in the catalog.
 pub fn builtin_namespaces(durability: &Durability) -> Result<Vec<Namespace>, Problem> {
     let classes = solid_isolate::builtin_class_names().map(|name| Class { name: name.into(), sqlite: true });

@@ -13,7 +13,7 @@ use solid_server::{Acceptor, Arrivals, Network, ServeOptions};
 use tokio::sync::{mpsc as async_mpsc, oneshot, watch};
 
 /// Well above V8's own limit of about 1 MB, so that deep recursion is a `RangeError` and never a crash.
-const STACK_BYTES: usize = 16 * 1024 * 1024;
+pub const STACK_BYTES: usize = 16 * 1024 * 1024;
 /// How long a stop waits for objects' timers and streams, which may never end.
 const BACKGROUND_GRACE: Duration = Duration::from_secs(5);
 /// What is left for `waitUntil` and close handlers when connections have used up the grace.

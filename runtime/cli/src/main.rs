@@ -4,6 +4,7 @@ mod arguments;
 mod assets;
 mod bodies;
 mod build;
+mod check;
 mod code;
 mod control;
 mod d1;
@@ -47,6 +48,8 @@ enum Command {
     Serve(Box<serve::Arguments>),
     /// Write the Wrangler project in this folder as one file, for `serve`
     Build(build::Arguments),
+    /// Say what of the project will run here, what differs from Cloudflare and what is missing
+    Check(check::Arguments),
     /// Run SQL and migrations on a D1 database
     #[command(subcommand)]
     D1(d1::Command),
@@ -89,6 +92,7 @@ fn run() -> Result<(), Problem> {
         Command::Dev(arguments) => dev::run(arguments),
         Command::Serve(arguments) => serve::run(*arguments),
         Command::Build(arguments) => build::run(arguments),
+        Command::Check(arguments) => check::run(arguments),
         Command::D1(command) => d1::run(command),
         Command::DeadLetters(command) => dead_letters::run(command),
         Command::Import(command) => import::run(command),

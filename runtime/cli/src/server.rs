@@ -9,7 +9,7 @@ use solid_cluster::Cluster;
 use solid_engine::durability::Durability;
 use solid_engine::shard::{Limits, Node};
 use solid_ids::{ImportedIds, MigrationWorker};
-use solid_isolate::{Declarations, DeclaredWorker, Shared};
+use solid_isolate::{DeclaredWorker, Shared};
 use solid_protocol::NamespaceId;
 use solid_server::ServeOptions;
 use wrangler_compat::SourceMapper;
@@ -74,14 +74,7 @@ impl Server {
         let host = Host::start(&node, threads)?;
         let runs_objects = joining.as_ref().is_none_or(|joining| joining.runs_objects);
         let cluster = joining.map(|joining| joining.join(node.clone())).transpose()?;
-        let builtin_namespaces = code::builtin_namespaces(&durability)?;
-        let shared = Shared {
-            cache_bytes,
-            builtin_namespaces,
-            declarations: Declarations::default(),
-            bucket: Arc::default(),
-            imported_ids: Arc::default(),
-        };
+        let shared = code::shared(&durability, cache_bytes)?;
         Ok(Self { host, node, durability, shared, cluster, runs_objects, sources })
     }
 

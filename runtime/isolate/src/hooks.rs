@@ -33,6 +33,7 @@ hooks! {
     resolve_module: "resolveModule",
     module_exports: "moduleExports",
     loaded: "loaded",
+    examine: "examine",
     format_stack: "formatStack",
     describe: "describe",
     unhandled_rejection: "unhandledRejection",

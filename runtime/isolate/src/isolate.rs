@@ -91,14 +91,34 @@ impl Isolate {
 
     /// Evaluates the Worker's modules.
     pub fn load(mut self, code: Arc<Code>) -> Result<Self, StartError> {
+        self.try_load(code).map(|()| self)
+    }
+
+    /// After a failure, the isolate is only fit to be [examined](Self::examine).
+    pub fn try_load(&mut self, code: Arc<Code>) -> Result<(), StartError> {
         self.code = Some(code.clone());
         self.cpu_time = self.shard.borrow().node().limits.cpu_time_for(code.cpu_time);
         let (meter, allowance) = (self.guard.meter.clone(), self.cpu_time.max(Limits::MIN_STARTUP_CPU_TIME));
         match meter.measure(allowance, || self.evaluate(code)) {
-            Ok(evaluated) => evaluated.map(|()| self),
+            Ok(evaluated) => evaluated,
             Err(Excess::Cpu) => Err(StartError("Error: Script startup exceeded CPU time limit.".into())),
             Err(Excess::Memory) => Err(StartError("Error: Script startup exceeded memory limit.".into())),
         }
+    }
+
+    /// Puts a question to js-api/src/check. Both it and the answer are JSON. `source` is the module that it is about.
+    pub fn examine(&mut self, question: &str, source: &str) -> Result<String, String> {
+        let ask = |scope: &mut v8::PinScope, hooks: &Hooks| {
+            v8::tc_scope!(scope, scope);
+            let arguments = [string(scope, question).into(), string(scope, source).into()];
+            match call(scope, &hooks.examine, &arguments) {
+                Some(answer) => Ok(answer.to_rust_string_lossy(scope)),
+                None => Err(scope.message().map(|it| it.get(scope).to_rust_string_lossy(scope)).unwrap_or_default()),
+            }
+        };
+        let meter = self.guard.meter.clone();
+        let answer = meter.measure(Limits::DEFAULT_CPU_TIME, || self.enter(ask));
+        answer.unwrap_or_else(|_| Err("it takes too much time or memory".into()))
     }
 
     pub(crate) fn own_assets(&self) -> Option<Arc<dyn solid_engine::shard::Assets>> {

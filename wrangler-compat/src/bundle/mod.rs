@@ -23,7 +23,7 @@ use self::{
     node::NodeCompat,
     rules::{Collected, GlobSubject, Matcher},
 };
-use crate::{BindingKind, Diagnostic, Diagnostics, Project, config::BuildCommand, esbuild, files};
+use crate::{BindingKind, Diagnostic, Diagnostics, Project, Topic, config::BuildCommand, esbuild, files};
 
 #[derive(Clone, Debug)]
 pub struct Bundle {
@@ -145,7 +145,7 @@ impl Build<'_> {
             let importer = files::shown(importer, &manifest.root);
             let warning =
                 Diagnostic::warning(format!("{importer} imports \"{module}\", but Node.js compatibility is off"));
-            self.diagnostics.push(warning).with_help(messages::ENABLE_NODE);
+            self.diagnostics.push(warning).about(Topic::NodeIsOff).with_help(messages::ENABLE_NODE);
         }
         if !output.errors.is_empty() {
             self.files.extend(messages::missing_files(&output, &manifest.root));
@@ -188,7 +188,7 @@ impl Build<'_> {
             return;
         }
         // An unbundled `export *` hides names.
-        if build.no_bundle {
+        if build.no_bundle || !build.checks_exports {
             return;
         }
         for class in manifest.classes.iter().map(|class| &class.name).filter(|class| !exports.contains(*class)) {

@@ -11,7 +11,7 @@ use super::{
     secrets::Variables,
     stand_ins::{self, StandIns},
 };
-use crate::{Binding, BindingKind, Diagnostic, Diagnostics};
+use crate::{Binding, BindingKind, Diagnostic, Diagnostics, Topic};
 
 pub struct Bindings {
     all: IndexMap<String, BindingKind>,
@@ -71,7 +71,9 @@ impl Bindings {
     pub fn add(&mut self, name: &str, field: &Field, kind: BindingKind) {
         let kind = self.stand_ins.swap_remove(name).unwrap_or(kind);
         if let BindingKind::Unsupported { kind } = &kind {
-            field.warn(format!("The binding {name} ({kind}) is not supported: using env.{name} throws"));
+            field
+                .warn(format!("The binding {name} ({kind}) is not supported: using env.{name} throws"))
+                .about(Topic::UnsupportedBinding { name: name.to_owned() });
         }
         if self.all.insert(name.to_owned(), kind).is_some() {
             field.error(format!("More than one binding is named {name}"));

@@ -13,6 +13,8 @@ use crate::{ModuleKind, diagnostics::Source, files};
 pub struct BuildSettings {
     /// What replaces `process.env.NODE_ENV`: "production", or in development the variable of that name if it is set.
     pub node_env: String,
+    /// Whether a class or entrypoint that is not exported is the build's to report. `check` asks the loaded code.
+    pub checks_exports: bool,
     /// A project of assets alone has its own folder here.
     pub(crate) main: PathBuf,
     pub(crate) main_place: (Source, Range<usize>),
@@ -60,6 +62,15 @@ const DEFAULT_RULES: [(ModuleKind, &[&str]); 3] = [
 ];
 
 impl BuildSettings {
+    /// Where the module `name` is, or would be written. The paths in its source map start from that file's folder.
+    pub fn module_path(&self, root: &Path, name: &str, is_main: bool) -> PathBuf {
+        match (is_main, self.no_bundle) {
+            (true, true) => self.main.clone(),
+            (true, false) => root.join(name),
+            (false, _) => self.base_dir.join(name),
+        }
+    }
+
     /// `variables` are the ones that steer Wrangler itself.
     pub(super) fn read(
         environment: &Environment,
@@ -95,7 +106,8 @@ impl BuildSettings {
             }
         };
         if main.extension().is_some_and(|extension| extension == "py") {
-            main_field.error("Python Workers are not supported");
+            main_field.error("Python Workers are not supported").with_help("Port it to JavaScript or TypeScript.");
+            return None;
         }
         Some(Self {
             node_env: if development {
@@ -103,6 +115,7 @@ impl BuildSettings {
             } else {
                 "production".to_owned()
             },
+            checks_exports: true,
             base_dir: base_dir.unwrap_or_else(|| main.parent().unwrap_or(root).to_owned()),
             main,
             main_place: main_field.place(),

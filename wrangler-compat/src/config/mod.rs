@@ -13,6 +13,7 @@ mod field;
 mod keys;
 mod kv;
 mod metering;
+mod places;
 mod production_secrets;
 mod queues;
 mod r2;
@@ -33,6 +34,7 @@ pub use assets::{AssetSettings, HtmlHandling, NotFoundHandling};
 pub use build::BuildSettings;
 pub(crate) use build::{BuildCommand, Rule};
 use miette::NamedSource;
+pub use places::Places;
 pub use production_secrets::SecretSources;
 
 use self::{
@@ -62,6 +64,8 @@ pub struct LoadOptions {
     pub development: bool,
     /// From `--test-scheduled`.
     pub test_scheduled: bool,
+    /// For `check`: a project with mistakes is given if it can be made out, with them among its warnings.
+    pub despite_mistakes: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -71,6 +75,8 @@ pub struct Project {
     pub warnings: Diagnostics,
     /// The files, present or not, whose change calls for a new [`load`].
     pub watch: Vec<PathBuf>,
+    /// Empty unless it was read [despite mistakes](LoadOptions::despite_mistakes).
+    pub places: Places,
 }
 
 /// Reads and validates a project's configuration. A failure holds every mistake, and the warnings too.
@@ -86,7 +92,11 @@ pub fn load_all(options: &[LoadOptions]) -> Result<Vec<Project>, Diagnostics> {
         let cwd = real_cwd(options)?;
         let location = Location::find(options, &cwd)?;
         projects.push(read(options, &cwd, &location)?);
-        let common = LoadOptions { development: options.development, ..LoadOptions::default() };
+        let common = LoadOptions {
+            development: options.development,
+            despite_mistakes: options.despite_mistakes,
+            ..LoadOptions::default()
+        };
         for config in &location.auxiliary {
             projects.push(read(&common, &cwd, &location.of_auxiliary(config))?);
         }
@@ -157,7 +167,7 @@ fn load_with<Loaded>(
     let loader = Loader::new(options, cwd, location, &report);
     let environment = loader.environment(&Field::root(&document, &report), &Field::root(&flags, &flags_report));
     match (environment.and_then(|environment| read(&loader, environment)), report.diagnostics.take()) {
-        (Some(loaded), warnings) if !warnings.has_errors() => Ok((loaded, warnings)),
+        (Some(loaded), warnings) if options.despite_mistakes || !warnings.has_errors() => Ok((loaded, warnings)),
         (_, diagnostics) => Err(diagnostics),
     }
 }
@@ -234,7 +244,8 @@ impl<'a> Loader<'a> {
         if self.options.development {
             watch.extend(self.secret_files().paths());
         }
-        Some(Project { manifest, build: build?, warnings: Diagnostics::default(), watch })
+        let places = if self.options.despite_mistakes { Places::read(&environment) } else { Places::default() };
+        Some(Project { manifest, build: build?, warnings: Diagnostics::default(), watch, places })
     }
 
     /// As in Wrangler, `--env` picks these files and `CLOUDFLARE_ENV` does not.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use super::secrets::{SecretFiles, Variables};
-use crate::{Binding, BindingKind, Diagnostic, Diagnostics, Manifest, files};
+use crate::{Binding, BindingKind, Diagnostic, Diagnostics, Manifest, Topic, files};
 
 /// Later fields win.
 #[derive(Clone, Debug, Default)]
@@ -41,6 +41,7 @@ impl SecretSources {
         for name in expected.iter().filter(|name| !secrets.contains_key(*name)) {
             diagnostics
                 .push(Diagnostic::error(format!("The secret {name} is not set")))
+                .about(Topic::MissingSecret { name: name.clone() })
                 .with_help("Set it in the environment, or in a file given by --env-file or --secrets-dir.");
         }
 

@@ -1,7 +1,7 @@
 //! The small settings, and the ones that are refused or have no effect here.
 
 use super::{environment::Environment, keys};
-use crate::{DevSettings, Limits};
+use crate::{DevSettings, Limits, Topic};
 
 /// The date of the matching workerd release, which Wrangler uses when a project has none.
 const DEFAULT_COMPATIBILITY_DATE: &str = "2026-12-08";
@@ -88,7 +88,7 @@ pub fn report_unsupported(environment: &Environment) {
         let field = environment.get(key).filter(|field| !field.is_empty());
         let field = field.and_then(|field| inner_key.map_or(Some(field.clone()), |key| field.table()?.get(key)));
         if let Some(field) = field.filter(|field| !field.is_empty()) {
-            field.warn(format!("\"{}\" is not supported: {consequence}", field.path));
+            field.warn(format!("\"{}\" is not supported: {consequence}", field.path)).about(Topic::UnsupportedSetting);
         }
     }
     for key in ["wasm_modules", "text_blobs", "data_blobs"] {

@@ -10,7 +10,7 @@ use super::{
     environment::Environment,
     field::{Field, Table},
 };
-use crate::{BindingKind, Workflow};
+use crate::{BindingKind, Topic, Workflow};
 
 const SETTINGS: [&str; 5] = ["limits", "concurrency", "schedules", "default_retention", "jurisdiction"];
 const MAX_NAME_CHARS: usize = 64;
@@ -80,7 +80,9 @@ fn declared(table: &Table, class: &str, worker: &str) -> Option<Workflow> {
     if let Some(field) = table.get("jurisdiction")
         && field.one_of(&[("eu", ()), ("fedramp", ()), ("us", ())]).is_some()
     {
-        field.warn(format!("\"{}\" is not supported: instances run and are stored where the server is", field.path));
+        field
+            .warn(format!("\"{}\" is not supported: instances run and are stored where the server is", field.path))
+            .about(Topic::UnsupportedSetting);
     }
     Some(Workflow {
         class: class.to_owned(),

@@ -1,7 +1,7 @@
 // `node:zlib`: each format as a stream, a function with a callback, and a function that returns.
 import unenv from "unenv/node/zlib";
 import { concatBytes } from "../../web/bytes.ts";
-import { unsupported } from "../../worker/unsupported.ts";
+import { markUnsupported, unsupported } from "../../worker/unsupported.ts";
 import { asBuffer, type Buffer } from "../buffer/buffer.ts";
 import { nodeError } from "../errors.ts";
 import { nextTick } from "../process/for-packages.ts";
@@ -67,9 +67,9 @@ for (const [name, format, decodes] of KINDS) {
 
 for (const way of ["Compress", "Decompress"]) {
   for (const name of [`Zstd${way}`, `createZstd${way}`, `zstd${way}`, `zstd${way}Sync`]) {
-    zlib[name] = function (): never {
+    zlib[name] = markUnsupported(function (): never {
       unsupported(`zlib.${name}`);
-    };
+    });
   }
 }
 

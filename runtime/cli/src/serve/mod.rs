@@ -2,7 +2,7 @@
 
 mod http;
 mod log;
-mod release;
+pub mod release;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};

@@ -15,10 +15,10 @@ use crate::version;
 pub struct SecretArguments {
     /// Give the Worker these variables of the environment, besides those in secrets.required
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    secret: Vec<String>,
+    pub secret: Vec<String>,
     /// Give the Worker each file in this folder, under the file's name
     #[arg(long, value_name = "DIR")]
-    secrets_dir: Vec<PathBuf>,
+    pub secrets_dir: Vec<PathBuf>,
 }
 
 pub struct Source {
@@ -26,7 +26,7 @@ pub struct Source {
     secrets: SecretSources,
 }
 
-enum Origin {
+pub enum Origin {
     BundleFile(PathBuf),
     Project(LoadOptions),
 }
@@ -56,23 +56,12 @@ impl Source {
             variables: secrets.secret,
             vars: std::mem::take(&mut first.vars),
         };
-        let paths: Vec<_> = arguments.project.script.iter().cloned().chain(more_bundles).collect();
-        if paths.len() > 1 && !paths.iter().all(|path| is_bundle_file(path)) {
-            return Err(Problem::new("Give several Workers as .bundle files, or each with its own --config."));
-        }
-        if !paths.iter().any(|path| is_bundle_file(path)) {
-            return Ok(Self { origins: options.into_iter().map(Origin::Project).collect(), secrets });
-        }
-        let overridden = first.overrides.keys().find(|key| *key != "main").map(|key| key.replace('_', "-"));
-        let chosen = first.config.as_ref().map(|_| "config").or(first.env.as_ref().map(|_| "env"));
-        if let Some(flag) = chosen.or(overridden.as_deref()) {
-            return Err(Problem::new(format!("--{flag} cannot change a bundle. Give it to `solid-workerd build`.")));
-        }
+        let origins = Origin::all(options, arguments.project.script.iter().cloned().chain(more_bundles).collect())?;
         // A folder beside the bundle would be left behind by the next release.
-        if arguments.persist_to.is_none() {
+        if matches!(origins[0], Origin::BundleFile(_)) && arguments.persist_to.is_none() {
             return Err(Problem::new("A bundle needs --persist-to, the folder that keeps its objects."));
         }
-        Ok(Self { origins: paths.into_iter().map(Origin::BundleFile).collect(), secrets })
+        Ok(Self { origins, secrets })
     }
 
     pub fn read(&self) -> Result<Release, Problem> {
@@ -85,6 +74,23 @@ impl Source {
 }
 
 impl Origin {
+    /// `paths` are the arguments that follow no flag.
+    pub fn all(options: Vec<LoadOptions>, paths: Vec<PathBuf>) -> Result<Vec<Self>, Problem> {
+        if paths.len() > 1 && !paths.iter().all(|path| is_bundle_file(path)) {
+            return Err(Problem::new("Give several Workers as .bundle files, or each with its own --config."));
+        }
+        if !paths.iter().any(|path| is_bundle_file(path)) {
+            return Ok(options.into_iter().map(Self::Project).collect());
+        }
+        let first = &options[0];
+        let overridden = first.overrides.keys().find(|key| *key != "main").map(|key| key.replace('_', "-"));
+        let chosen = first.config.as_ref().map(|_| "config").or(first.env.as_ref().map(|_| "env"));
+        if let Some(flag) = chosen.or(overridden.as_deref()) {
+            return Err(Problem::new(format!("--{flag} cannot change a bundle. Give it to `solid-workerd build`.")));
+        }
+        Ok(paths.into_iter().map(Self::BundleFile).collect())
+    }
+
     fn read(&self) -> Result<Vec<(Manifest, Code)>, Problem> {
         match self {
             Self::BundleFile(path) => {
