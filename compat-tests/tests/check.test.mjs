@@ -212,12 +212,52 @@ test("a build tool's output is told apart by its region comments, and its data i
     ].join("\r\n"),
   });
   const { findings, data } = check(project);
-  assert.deepEqual(findings.flatMap((it) => it.places).map(({ file, line, origin, found }) => [file, line, origin, found]), [
-    ["dist/index.js", 5, "own", "cf.colo"],
-    ["dist/index.js", 7, "built", "cf.asn"],
-    ["dist/index.js", 2, "dependency", "cf.city"],
+  assert.deepEqual(findings.flatMap((it) => it.places).map(({ file, line, origin, found, source }) => [file, line, origin, found, source]), [
+    ["dist/index.js", 5, "own", "cf.colo", "src/index.ts"],
+    ["dist/index.js", 7, "built", "cf.asn", null],
+    ["dist/index.js", 2, "dependency", "cf.city", "node_modules/.pnpm/geo@1/node_modules/geo/index.js"],
   ]);
   assert.deepEqual(data.map(({ kind, names }) => `${kind} ${names}`), ["key-value-objects Old", "kv CACHE", "wrangler-state .wrangler/state"]);
+});
+
+test("a built project's findings are placed in the configuration and the sources that it was built from", (t) => {
+  const own = { ai: { binding: "AI" }, tail_consumers: [{ service: "logs" }], routes: ["example.com/*"] };
+  const generated = { main: "index.js", no_bundle: true, userConfigPath: "../wrangler.toml", targetEnvironment: "live" };
+  const project = new Project(t, {
+    "wrangler.toml": `name = "test"
+      ai = { binding = "AI" }
+      [env.live]
+      ai = { binding = "AI" }
+      tail_consumers = [{ service = "logs" }]
+      routes = ["example.com/*"]`,
+    ".wrangler/deploy/config.json": { configPath: "../../dist/wrangler.json" },
+    "dist/wrangler.json": config([], { ...own, ...generated }),
+    "dist/index.js": "export default { fetch: (request) => request.cf.asn };\n//# sourceMappingURL=index.js.map",
+    "dist/index.js.map": JSON.stringify({ version: 3, sources: ["../src/geo.ts"], names: [], mappings: "AAMA" }),
+  });
+  const places = check(project).findings.map(({ code, places: [{ file, line }] }) => `${code} ${file}:${line}`);
+  assert.deepEqual(places.sort(), [
+    "ignored-setting wrangler.toml:6",
+    "request-cf src/geo.ts:7",
+    "unsupported-binding wrangler.toml:4",
+    "unsupported-setting wrangler.toml:5",
+  ]);
+});
+
+test("a router that answers to every name, and names that the code sets itself, raise no alarm", (t) => {
+  const project = new Project(t, {
+    "wrangler.json": config(),
+    "src/index.ts": `
+      const fetch = (request, env) => { env.PROVIDER = {}; return new Response(env.PROVIDER + env.SOLID_WORKERD_HOLD); };
+      export default { __proto__: new Proxy({}, { get: () => () => {} }), fetch };`,
+  });
+  const { findings, workers } = check(project);
+  assert.deepEqual([findings, workers[0].handlers], [[], ["fetch"]]);
+});
+
+test("a Vite project that does not build without Vite is told so", (t) => {
+  const project = new Project(t, { "wrangler.json": config(), "vite.config.ts": "", "src/index.ts": `import "virtual:app";\n${FETCH}` });
+  assert.match(check(project).findings[0].remedy, /vite build/);
 });
 
 test("a project's text cannot drive the terminal", (t) => {

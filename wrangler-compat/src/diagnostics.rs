@@ -21,14 +21,16 @@ pub struct Diagnostic {
     message: String,
     help: Option<String>,
     place: Option<(Source, Range<usize>)>,
-    topic: Option<Topic>,
+    topic: Option<Box<Topic>>,
 }
 
 /// What a diagnostic is about, where `check` treats it otherwise than as a plain mistake.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Topic {
     /// A key that asks for what the runtime lacks.
-    UnsupportedSetting,
+    UnsupportedSetting {
+        key: &'static str,
+    },
     UnsupportedBinding {
         name: String,
     },
@@ -64,7 +66,7 @@ impl Diagnostic {
     }
 
     pub(crate) fn about(&mut self, topic: Topic) -> &mut Self {
-        self.topic = Some(topic);
+        self.topic = Some(topic.into());
         self
     }
 
@@ -81,7 +83,7 @@ impl Diagnostic {
     }
 
     pub fn topic(&self) -> Option<&Topic> {
-        self.topic.as_ref()
+        self.topic.as_deref()
     }
 
     pub(crate) fn at(mut self, source: &Source, bytes: Range<usize>) -> Self {

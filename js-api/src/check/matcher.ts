@@ -93,8 +93,7 @@ export class Matcher {
       case "PropertyDefinition":
         return this.#define(keyOf(node.key, node.computed), node.value ?? undefined, node.key);
       case "AssignmentExpression":
-        if (node.left.type !== "MemberExpression" || node.left.object.type !== "ThisExpression") return;
-        return this.#defineHandler(lastName(node.left), node.right, node.left.property);
+        return this.#assign(node.left, node.right);
       case "ImportDeclaration":
         return this.#import(node);
       case "ExportNamedDeclaration":
@@ -149,6 +148,13 @@ export class Matcher {
         else if (CF_OPTION.test(key)) this.report("fetch-cf-options", `cf.${key}`, at);
       }
     } else this.#defineHandler(name, value, place);
+  }
+
+  #assign(target: AnyNode, value: AnyNode): void {
+    if (target.type !== "MemberExpression") return;
+    const name = lastName(target);
+    if (target.object.type === "ThisExpression") this.#defineHandler(name, value, target.property);
+    else if (name !== undefined && lastName(target.object) === "env") this.report("env-write", name, target.property);
   }
 
   #defineHandler(name: string | undefined, value: AnyNode | undefined, place: Node): void {

@@ -109,5 +109,5 @@ export const RULES = {
   },
 } as const satisfies Record<string, Rule>;
 
-/** `env` is a read of a binding and `handler` the definition of one. The command judges those by the configuration. */
-export type Code = keyof typeof RULES | "env" | "handler";
+/** The command judges the last three by the configuration: a read of `env`, a write to it, and a handler's definition. */
+export type Code = keyof typeof RULES | "env" | "env-write" | "handler";

@@ -29,7 +29,13 @@ impl Worker {
 
 pub fn shared(durability: &Durability, cache_bytes: u64) -> Result<Shared, Problem> {
     let builtin_namespaces = builtin_namespaces(durability)?;
-    Ok(Shared { cache_bytes, builtin_namespaces, declarations: Default::default(), bucket: Default::default(), imported_ids: Default::default() })
+    Ok(Shared {
+        cache_bytes,
+        builtin_namespaces,
+        declarations: Default::default(),
+        bucket: Default::default(),
+        imported_ids: Default::default(),
+    })
 }
 
 /// Enters those that are new in the catalog.

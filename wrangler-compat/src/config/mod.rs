@@ -244,8 +244,20 @@ impl<'a> Loader<'a> {
         if self.options.development {
             watch.extend(self.secret_files().paths());
         }
-        let places = if self.options.despite_mistakes { Places::read(&environment) } else { Places::default() };
+        let places = if self.options.despite_mistakes { self.places(&environment) } else { Places::default() };
         Some(Project { manifest, build: build?, warnings: Diagnostics::default(), watch, places })
+    }
+
+    /// A generated file is nothing to edit, so the one that it was made from comes first.
+    fn places(&self, environment: &Environment) -> Places {
+        let text = |key| environment.top.get(key)?.string();
+        let written = text("userConfigPath").filter(|_| self.location.is_generated).and_then(|path| {
+            let env = Some(text("targetEnvironment").unwrap_or_default().to_owned());
+            let options = LoadOptions { env, despite_mistakes: true, ..LoadOptions::default() };
+            let location = Location::plain(files::resolve(self.root, Path::new(path)));
+            load_with(&options, self.cwd, &location, |_, written| Some(Places::default().and(&written))).ok()
+        });
+        written.map(|(places, _)| places).unwrap_or_default().and(environment)
     }
 
     /// As in Wrangler, `--env` picks these files and `CLOUDFLARE_ENV` does not.

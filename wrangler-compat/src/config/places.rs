@@ -18,20 +18,20 @@ pub struct Places {
 }
 
 impl Places {
-    pub(super) fn read(environment: &Environment) -> Self {
-        let mut places = Self::default();
+    /// Those that it has already come first.
+    pub(super) fn and(mut self, environment: &Environment) -> Self {
         for key in keys::of_an_environment() {
             let Some(field) = environment.get(key).filter(|field| !field.is_empty()) else { continue };
             let (source, bytes) = field.place();
-            places.keys.insert(key, (source.clone(), bytes.start));
+            self.keys.entry(key).or_insert((source.clone(), bytes.start));
             // Their contents are the user's own, and may look like anything.
             if !["vars", "define"].contains(&key) {
                 field.visit_texts(key, &mut |path, text, byte| {
-                    places.texts.entry(text.to_owned()).or_default().push((path.to_owned(), source.clone(), byte));
+                    self.texts.entry(text.to_owned()).or_default().push((path.to_owned(), source.clone(), byte));
                 });
             }
         }
-        places
+        self
     }
 
     pub fn of_key(&self, key: &str) -> Option<Location<'_>> {

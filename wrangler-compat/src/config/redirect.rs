@@ -74,7 +74,7 @@ impl Location {
         self.passed_over.take().map_or(self, Self::plain)
     }
 
-    fn plain(config: PathBuf) -> Self {
+    pub fn plain(config: PathBuf) -> Self {
         let home = config.parent().unwrap_or(&config).to_owned();
         Self {
             secrets_folder: home.clone(),

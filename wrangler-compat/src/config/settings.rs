@@ -88,7 +88,9 @@ pub fn report_unsupported(environment: &Environment) {
         let field = environment.get(key).filter(|field| !field.is_empty());
         let field = field.and_then(|field| inner_key.map_or(Some(field.clone()), |key| field.table()?.get(key)));
         if let Some(field) = field.filter(|field| !field.is_empty()) {
-            field.warn(format!("\"{}\" is not supported: {consequence}", field.path)).about(Topic::UnsupportedSetting);
+            field
+                .warn(format!("\"{}\" is not supported: {consequence}", field.path))
+                .about(Topic::UnsupportedSetting { key });
         }
     }
     for key in ["wasm_modules", "text_blobs", "data_blobs"] {

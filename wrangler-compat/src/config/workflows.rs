@@ -82,7 +82,7 @@ fn declared(table: &Table, class: &str, worker: &str) -> Option<Workflow> {
     {
         field
             .warn(format!("\"{}\" is not supported: instances run and are stored where the server is", field.path))
-            .about(Topic::UnsupportedSetting);
+            .about(Topic::UnsupportedSetting { key: "workflows" });
     }
     Some(Workflow {
         class: class.to_owned(),

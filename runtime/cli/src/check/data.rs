@@ -7,24 +7,23 @@ use wrangler_compat::{BindingKind, Manifest};
 
 use super::subject::{Subject, shown};
 use crate::code::Worker;
-
-const WRANGLER_STATE: &str = ".wrangler/state";
+use crate::wrangler_state;
 
 /// Each with its name in JSON, its name for people, and what to do.
 const KINDS: [(&str, &str, &str); 8] = [
     (
         "sqlite-objects",
         "SQLite objects",
-        "`solid-workerd import cloudflare` copies them with their ids. Their names need the helper Worker (docs/imported-ids.md).",
+        "`solid-workerd import cloudflare` copies them with their ids. Their names need the migration Worker (docs/imported-ids.md).",
     ),
     (
         "key-value-objects",
         "Key-value objects",
-        "Cloudflare's API cannot export `new_classes`: deploy the wrapper around them first (docs/import-cloudflare.md).",
+        "Cloudflare's API cannot export `new_classes`: deploy the wrapper around them first (docs/imported-ids.md).",
     ),
     ("kv", "KV", "`solid-workerd import cloudflare` copies the keys."),
     ("d1", "D1", "`solid-workerd import cloudflare` copies each database."),
-    ("r2", "R2", "`import cloudflare` does not copy buckets. See docs/migrating.md."),
+    ("r2", "R2", "`solid-workerd import cloudflare` copies each bucket."),
     ("queues", "Queues", "Messages do not move. Let each queue empty before the cut-over."),
     ("workflows", "Workflows", "Instances do not move. Let them finish on Cloudflare."),
     ("wrangler-state", "Local state", "`solid-workerd import wrangler` takes what `wrangler dev` stored."),
@@ -41,7 +40,7 @@ pub struct Data {
 
 pub fn describe(workers: &[Worker], subjects: &[Subject]) -> Vec<Data> {
     let homes = subjects.iter().filter_map(|subject| Some(&subject.project.as_ref()?.manifest.home));
-    let states = homes.map(|home| home.join(WRANGLER_STATE)).filter(|state| state.is_dir());
+    let states = homes.map(|home| home.join(wrangler_state::DEFAULT_FOLDER)).filter(|state| state.is_dir());
     let all = workers.iter().flat_map(|worker| stores_of(&worker.manifest));
     let all: Vec<_> = all.chain(states.map(|state| ("wrangler-state", shown(&state)))).collect();
     let data = KINDS.into_iter().map(|(kind, title, how)| {

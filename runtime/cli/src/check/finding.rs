@@ -38,6 +38,8 @@ pub struct Place {
     pub column: u64,
     pub origin: Origin,
     pub package: Option<String>,
+    /// In a built file without a source map, the file that its comments say the code came from.
+    pub source: Option<String>,
     /// What the code has there.
     pub found: Option<String>,
 }
@@ -45,7 +47,7 @@ pub struct Place {
 impl Place {
     pub fn in_config((file, line, column): (&str, usize, usize)) -> Self {
         let (line, column) = (line as u64, column as u64);
-        Self { file: file.to_owned(), line, column, origin: Origin::Config, package: None, found: None }
+        Self { file: file.to_owned(), line, column, origin: Origin::Config, package: None, source: None, found: None }
     }
 }
 
@@ -92,7 +94,7 @@ impl Finding {
         let new = |severity, code, usual| Self::new(severity, code, message, diagnostic.advice().unwrap_or(usual));
         let finding = match diagnostic.topic() {
             Some(Topic::UnsupportedBinding { name }) => Self::unsupported_binding(name, message),
-            Some(Topic::UnsupportedSetting) => {
+            Some(Topic::UnsupportedSetting { .. }) => {
                 new(Severity::Missing, "unsupported-setting", "Do without it, or leave that part on Cloudflare.")
             }
             Some(Topic::AbsentWorker { name, .. }) => {

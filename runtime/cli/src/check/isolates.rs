@@ -100,7 +100,7 @@ impl Isolates {
         for (worker, subject) in workers.iter_mut().zip(subjects) {
             drop_mistaken_flags(scanners.push_mut(self.isolate()?), &mut worker.manifest, subject, findings)?;
         }
-        let declared = workers.iter().map(code::declared).collect::<Result<Vec<_>, _>>();
+        let declared = workers.iter().map(|worker| code::declared(&worker.manifest)).collect::<Result<Vec<_>, _>>();
         let planned = declared.and_then(|it| self.durability.plan_namespaces(&it).map_err(Problem::new));
         let namespaces = planned.unwrap_or_else(|problem| {
             let remedy = "Correct the names and migrations, and check again.";

@@ -10,10 +10,12 @@ use wrangler_compat::{
     BindingKind, Bundle, DEFAULT_STATE_FOLDER, Diagnostics, LoadOptions, Manifest, Project, SourceMapper, Topic,
 };
 
-use super::finding::{Finding, Findings, Origin as Whose, Place, Severity};
+use super::finding::{BINDING_PATHS, Finding, Findings, Origin as Whose, Place, Severity};
 use crate::assets::Assets;
 use crate::code::Worker;
 use crate::serve::release::Origin;
+
+const VITE_REMEDY: &str = "If Vite builds this Worker, run `vite build` first.";
 
 /// A Worker that is being checked.
 pub struct Subject {
@@ -54,7 +56,17 @@ pub fn read_all(origins: &[Origin], findings: &mut Findings) -> (Vec<Subject>, V
 impl Subject {
     fn report_configuration(&self, manifest: &Manifest, findings: &mut Findings) {
         if let Some(project) = &self.project {
-            return project.warnings.iter().for_each(|it| findings.add(self, Finding::of(it, "configuration")));
+            for diagnostic in project.warnings.iter() {
+                let mut finding = Finding::of(diagnostic, "configuration");
+                let written = match diagnostic.topic().filter(|_| manifest.root != manifest.home) {
+                    Some(Topic::UnsupportedBinding { name }) => self.place_of(BINDING_PATHS, name),
+                    Some(Topic::UnsupportedSetting { key }) => self.place_of_key(key),
+                    _ => None,
+                };
+                finding.places = written.map_or(finding.places, |place| vec![place]);
+                findings.add(self, finding);
+            }
+            return;
         }
         for binding in &manifest.bindings {
             if let (name, BindingKind::Unsupported { kind }) = (&binding.name, &binding.kind) {
@@ -77,11 +89,16 @@ impl Subject {
             appendix: None,
         });
         (self.main, self.mapper) = (bundle.main.clone(), SourceMapper::new(&bundle));
+        let has_config = |extension| manifest.root.join("vite.config").with_added_extension(extension).is_file();
+        let is_unbuilt_vite = self.project.is_some() && ["ts", "js", "mts", "mjs"].into_iter().any(has_config);
         // The scan finds those imports too, and their places.
         for diagnostic in bundle.warnings.iter().filter(|it| it.topic() != Some(&Topic::NodeIsOff)) {
             let mut finding = Finding::of(diagnostic, "build");
             for place in finding.places.iter_mut().filter(|it| !manifest.config_path.ends_with(&it.file)) {
                 *place = place_in_code(&manifest.root.join(&place.file), place.line, place.column);
+            }
+            if is_unbuilt_vite && diagnostic.is_error() {
+                finding.remedy = format!("{VITE_REMEDY}\n{}", finding.remedy);
             }
             let main = self.place_of_key("main").filter(|_| finding.places.is_empty());
             findings.add(self, finding.at(main));
@@ -121,7 +138,8 @@ impl Subject {
             let source = path.with_file_name("").join(source.strip_prefix("file://").unwrap_or(source));
             return place_in_code(&source, line, column);
         }
-        let place = place_in_code(&path, position.0.into(), position.1.into());
+        let place =
+            Place { source: region.map(str::to_owned), ..place_in_code(&path, position.0.into(), position.1.into()) };
         let is_written_by_hand =
             path.is_file() && self.project.as_ref().is_some_and(|it| it.manifest.root == it.manifest.home);
         match region.map(package_of) {
@@ -136,7 +154,7 @@ fn place_in_code(path: &Path, line: u64, column: u64) -> Place {
     let file = shown(path);
     let package = package_of(&file);
     let origin = if package.is_some() { Whose::Dependency } else { Whose::Own };
-    Place { file, line, column, origin, package, found: None }
+    Place { file, line, column, origin, package, source: None, found: None }
 }
 
 /// From the current folder, if it is inside that.

@@ -11,7 +11,7 @@ use crate::table::{printable, shortened};
 
 const MAX_TEXT_CHARS: usize = 600;
 const MAX_FINDINGS: usize = 50;
-const MAX_PLACES: usize = 12;
+const MAX_PLACES: usize = 30;
 /// Of places that have the same thing.
 const MAX_REPEATS: usize = 3;
 const SECTIONS: [(Severity, &str, Style); 4] = [
@@ -42,15 +42,15 @@ pub fn render(report: &Report) -> String {
     for (severity, title, style) in SECTIONS {
         let all: Vec<_> = own.iter().filter(|it| it.severity == severity).collect();
         let mut shown: Vec<_> = all.iter().take(MAX_FINDINGS).map(|it| finding(it, report.workers.len() > 1)).collect();
-        shown.extend(left_out(all.len() - shown.len(), "  "));
+        shown.extend(left_out(all.len() - shown.len(), "  ", ""));
         if !shown.is_empty() {
             blocks.push(format!("{style}{title}{style:#}\n{}", shown.join("\n")));
         }
     }
     blocks.extend(packages(&theirs));
-    if own.iter().flat_map(|it| &it.places).any(|place| place.origin == Origin::Built) {
+    if own.iter().flat_map(|it| &it.places).any(|place| place.origin == Origin::Built || place.source.is_some()) {
         blocks.push(format!(
-            "{DIM}Some places are in built code, which may be a package's. Build with source maps to see.{DIM:#}"
+            "{DIM}Some places are in built code. For the lines of its sources, build with source maps (Vite: build.sourcemap).{DIM:#}"
         ));
     }
     if !report.data.is_empty() {
@@ -88,26 +88,31 @@ fn finding(finding: &Finding, names_worker: bool) -> String {
     let doubt = if finding.certain { String::new() } else { format!(" {DIM}(a sign, matched by name){DIM:#}") };
     let mut lines = vec![format!("  - {}{}{doubt}", worker.unwrap_or_default(), text(&finding.message))];
 
-    // One place of each thing comes before a second of any.
+    // Of several things, each is shown once.
     let mut seen = HashSet::new();
     let (first, again): (Vec<_>, Vec<_>) =
         finding.places.iter().partition(|it| it.found.is_none() || seen.insert(&it.found));
-    let repeats = MAX_REPEATS.saturating_sub(seen.len());
+    let repeats = if seen.len() == 1 { MAX_REPEATS - 1 } else { 0 };
     let shown: Vec<_> = first.into_iter().chain(again.into_iter().take(repeats)).take(MAX_PLACES).collect();
     lines.extend(shown.iter().map(|it| place(it)));
-    lines.extend(left_out(finding.places.len() - shown.len(), "      "));
+    let are_the_same = shown.len() < MAX_PLACES;
+    lines.extend(left_out(
+        finding.places.len() - shown.len(),
+        "      ",
+        if are_the_same { " of the same" } else { "" },
+    ));
     lines.extend(finding.remedy.lines().map(|line| format!("    {DIM}{}{DIM:#}", text(line))));
     lines.join("\n")
 }
 
-fn place(Place { file, line, column, found, package, .. }: &Place) -> String {
+fn place(Place { file, line, column, found, package, source, .. }: &Place) -> String {
     let found = found.as_ref().map(|found| format!("  {}", text(found))).unwrap_or_default();
-    let package = package.as_ref().map(|name| format!("  (in {})", text(name))).unwrap_or_default();
-    format!("      {}:{line}:{column}{found}{package}", text(file))
+    let within = package.as_ref().or(source.as_ref()).map(|name| format!("  (in {})", text(name))).unwrap_or_default();
+    format!("      {}:{line}:{column}{found}{within}", text(file))
 }
 
-fn left_out(count: usize, indent: &str) -> Option<String> {
-    (count > 0).then(|| format!("{indent}{DIM}and {count} more, which --json lists{DIM:#}"))
+fn left_out(count: usize, indent: &str, kind: &str) -> Option<String> {
+    (count > 0).then(|| format!("{indent}{DIM}and {count} more{kind}, which --json lists{DIM:#}"))
 }
 
 fn packages(findings: &[&Finding]) -> Option<String> {

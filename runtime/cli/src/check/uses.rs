@@ -11,6 +11,9 @@ use super::subject::Subject;
 /// Node's conventions, which code reads whether or not they are set.
 const USUAL_VARIABLES: [&str; 5] = ["NODE_ENV", "NODE_DEBUG", "DEBUG", "CI", "NO_COLOR"];
 
+/// Of those that the wrapper in migration-worker/ reads, which are set only on Cloudflare.
+const MIGRATION_PREFIX: &str = "SOLID_WORKERD_";
+
 /// See js-api/src/check/rules.ts.
 #[derive(Deserialize)]
 pub struct Rule {
@@ -53,7 +56,8 @@ pub fn report(
     let cannot_link = uses.iter().any(|it| it.code == "missing-module" && it.is_in_main);
     let mut by_code = BTreeMap::<_, Vec<_>>::new();
     uses.into_iter().for_each(|it| by_code.entry(it.code).or_default().push(it.place));
-    report_env(by_code.remove("env").unwrap_or_default(), manifest, subject, findings);
+    let [reads, writes] = ["env", "env-write"].map(|code| by_code.remove(code).unwrap_or_default());
+    report_env(&reads, &writes, manifest, subject, findings);
     let handlers = by_code.remove("handler").unwrap_or_default();
 
     for (code, places) in by_code {
@@ -75,7 +79,7 @@ pub fn report(
     handlers
 }
 
-fn report_env(reads: Vec<Place>, manifest: &Manifest, subject: &Subject, findings: &mut Findings) {
+fn report_env(reads: &[Place], writes: &[Place], manifest: &Manifest, subject: &Subject, findings: &mut Findings) {
     let as_read =
         |place: &Place| Place { found: place.found.as_ref().map(|name| format!("env.{name}")), ..place.clone() };
     for finding in findings.0.iter_mut().filter(|it| it.binding.is_some() && it.worker.as_ref() == Some(&subject.name))
@@ -88,10 +92,12 @@ fn report_env(reads: Vec<Place>, manifest: &Manifest, subject: &Subject, finding
     }
 
     let declared = manifest.bindings.iter().map(|binding| &binding.name).chain(&manifest.required_secrets);
+    let declared = declared.chain(writes.iter().flat_map(|place| &place.found));
     let known: HashSet<_> = declared.map(String::as_str).chain(USUAL_VARIABLES).collect();
     let is_unset = |name: &str| {
         name.starts_with(|first: char| first.is_ascii_uppercase())
             && !name.contains(char::is_lowercase)
+            && !name.starts_with(MIGRATION_PREFIX)
             && !known.contains(name)
     };
     let unset =
