@@ -29,7 +29,7 @@ function seen(project, { findings }) {
 
 test("a clean project gets a short answer, and is left as it was", (t) => {
   const project = new Project(t, {
-    "wrangler.json": config(["Room"], { vars: { GREETING: "not to be shown" } }),
+    "wrangler.json": config(["Room"], { vars: { GREETING: "not to be shown" }, cache: { enabled: false } }),
     "src/index.ts": `
       // request.cf.country, locationHint: "weur", env.IN_A_COMMENT
       const text = "request.cf.country" + \`storage.getBookmarkForTime()\` + /env.IN_A_PATTERN/;
@@ -63,6 +63,8 @@ test("one run finds every fault of configuration, exports and secrets, each at i
       services: [{ binding: "AUTH", service: "auth" }, { binding: "SELF", service: "test", entrypoint: "Admin" }],
       ai: { binding: "AI" },
       browser: { binding: "BROWSER" },
+      assets: { directory: "unbuilt" },
+      cache: { enabled: true },
       tail_consumers: [{ service: "logs" }],
       secrets: { required: ["CHECK_TEST_TOKEN"] },
     }),
@@ -75,6 +77,7 @@ test("one run finds every fault of configuration, exports and secrets, each at i
   });
   const report = check(project);
   assert.deepEqual(seen(project, report), [
+    "blocker assets ",
     "blocker compatibility-flag no_such_flag",
     "blocker configuration many",
     "blocker missing-export Absent",
@@ -86,6 +89,7 @@ test("one run finds every fault of configuration, exports and secrets, each at i
     "blocker missing-secret CHECK_TEST_TOKEN",
     "blocker unsupported-binding AI AI",
     "differs compatibility-flag webgpu",
+    "differs ignored-setting true",
     "missing absent-consumer OUT",
     "missing absent-worker AUTH",
     "missing uncalled-handler email",

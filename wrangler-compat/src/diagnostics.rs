@@ -33,6 +33,7 @@ pub enum Topic {
     },
     UnsupportedBinding {
         name: String,
+        kind: String,
     },
     /// The binding `name` of `worker` leads to a Worker that was not given.
     AbsentWorker {

@@ -1,6 +1,7 @@
 // Which pieces of syntax are a use of what. It sees each node after those inside it, and knows no types.
 import type { AnyNode, ImportDeclaration, Node, ObjectPattern } from "acorn";
 import { findBuiltin } from "../core/builtins.ts";
+import { flags } from "../core/flags.ts";
 import { placeholderCf } from "../http/cf-placeholder.ts";
 import { resolveModule } from "../worker/modules.ts";
 import { isUnsupported } from "../worker/unsupported.ts";
@@ -121,9 +122,15 @@ export class Matcher {
       this.report("unsupported-api", "ctx.container", place);
     } else if (this.#namespaces.has(variable)) {
       this.#useExport(this.#namespaces.get(variable)!, name, place);
-    } else if (variable === "Temporal" ? !this.#declaresTemporal : variable !== "" && NEWER_MEMBERS.includes(`${variable}.${name}`)) {
-      if (Reflect.get(globalThis, variable)?.[name] === undefined) this.report("newer-javascript", `${variable}.${name}`, owner);
+    } else if (this.#isNewerJavaScript(variable, name) && Reflect.get(globalThis, variable)?.[name] === undefined) {
+      this.report("newer-javascript", `${variable}.${name}`, owner);
     }
+  }
+
+  /** Without its flag, Cloudflare has no `Temporal` either. */
+  #isNewerJavaScript(variable: string, name: string): boolean {
+    if (variable === "Temporal") return flags.temporal && !this.#declaresTemporal;
+    return variable !== "" && NEWER_MEMBERS.includes(`${variable}.${name}`);
   }
 
   #call(callee: AnyNode, parameters: readonly AnyNode[]): void {

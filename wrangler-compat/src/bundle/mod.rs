@@ -102,10 +102,10 @@ impl Build<'_> {
             run_command(command)?;
         }
         if let Some(assets) = &manifest.assets {
-            if !assets.directory.is_dir() {
-                self.files.insert(assets.directory.clone());
-                let shown = files::shown(&assets.directory, &manifest.home);
-                return Err(io::Error::other(format!("The assets directory {shown} is missing, or is not a folder")));
+            if build.checks_declarations {
+                assets
+                    .require_directory(&manifest.home)
+                    .inspect_err(|_| _ = self.files.insert(assets.directory.clone()))?;
             }
             if !assets.has_worker {
                 return Ok(self.without_code());
@@ -188,7 +188,7 @@ impl Build<'_> {
             return;
         }
         // An unbundled `export *` hides names.
-        if build.no_bundle || !build.checks_exports {
+        if build.no_bundle || !build.checks_declarations {
             return;
         }
         for class in manifest.classes.iter().map(|class| &class.name).filter(|class| !exports.contains(*class)) {

@@ -1,5 +1,6 @@
 //! The `assets` section.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -30,6 +31,17 @@ pub struct AssetSettings {
     pub assets_first: Vec<String>,
     /// Whether a browser's navigation that matches no file gets `not_found_handling` rather than the Worker.
     pub takes_navigations: bool,
+}
+
+impl AssetSettings {
+    /// `home` is where the error's path starts from.
+    pub fn require_directory(&self, home: &Path) -> io::Result<()> {
+        if self.directory.is_dir() {
+            return Ok(());
+        }
+        let shown = files::shown(&self.directory, home);
+        Err(io::Error::other(format!("The assets directory {shown} is missing, or is not a folder")))
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

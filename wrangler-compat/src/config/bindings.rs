@@ -73,7 +73,7 @@ impl Bindings {
         if let BindingKind::Unsupported { kind } = &kind {
             field
                 .warn(format!("The binding {name} ({kind}) is not supported: using env.{name} throws"))
-                .about(Topic::UnsupportedBinding { name: name.to_owned() });
+                .about(Topic::UnsupportedBinding { name: name.to_owned(), kind: kind.clone() });
         }
         if self.all.insert(name.to_owned(), kind).is_some() {
             field.error(format!("More than one binding is named {name}"));

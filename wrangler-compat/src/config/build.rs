@@ -13,8 +13,8 @@ use crate::{ModuleKind, diagnostics::Source, files};
 pub struct BuildSettings {
     /// What replaces `process.env.NODE_ENV`: "production", or in development the variable of that name if it is set.
     pub node_env: String,
-    /// Whether a class or entrypoint that is not exported is the build's to report. `check` asks the loaded code.
-    pub checks_exports: bool,
+    /// Whether a missing class, entrypoint or assets directory fails the build. `check` looks for them afterwards.
+    pub checks_declarations: bool,
     /// A project of assets alone has its own folder here.
     pub(crate) main: PathBuf,
     pub(crate) main_place: (Source, Range<usize>),
@@ -115,7 +115,7 @@ impl BuildSettings {
             } else {
                 "production".to_owned()
             },
-            checks_exports: true,
+            checks_declarations: true,
             base_dir: base_dir.unwrap_or_else(|| main.parent().unwrap_or(root).to_owned()),
             main,
             main_place: main_field.place(),

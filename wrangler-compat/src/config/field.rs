@@ -128,11 +128,12 @@ impl<'a> Field<'a> {
         if matches!(self.node.value, Value::List(_)) { self.list() } else { vec![self.clone()] }
     }
 
-    /// Gives `visit` each key and string in the value, with the keys that lead to it. It reports no mistakes.
+    /// Gives `visit` each key, string and `true` in the value, with the keys that lead to it. It reports no mistakes.
     pub fn visit_texts(&self, key: &str, visit: &mut impl FnMut(&str, &str, usize)) {
         fn walk(node: &Node, path: &str, visit: &mut impl FnMut(&str, &str, usize)) {
             match &node.value {
                 Value::String(text) => visit(path, text, node.bytes.start),
+                Value::Boolean(true) => visit(path, "true", node.bytes.start),
                 Value::List(items) => items.iter().for_each(|item| walk(item, path, visit)),
                 Value::Table(entries) => entries.iter().for_each(|(key, entry)| {
                     visit(path, key, entry.key_bytes.start);

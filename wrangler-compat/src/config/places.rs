@@ -13,7 +13,7 @@ type Location<'a> = (&'a str, usize, usize);
 pub struct Places {
     /// The start of each key's value.
     keys: IndexMap<&'static str, (Source, usize)>,
-    /// By each inner key and string: the keys that lead to it, joined by dots, and its start.
+    /// By each inner key, string and `true`: the keys that lead to it, joined by dots, and its start.
     texts: IndexMap<String, Vec<(String, Source, usize)>>,
 }
 

@@ -5,8 +5,7 @@ use wrangler_compat::{Diagnostic, Diagnostics, Topic};
 
 use super::subject::Subject;
 
-const STAND_IN: &str =
-    "Point it at a Worker of your own in solid-workerd.jsonc (docs/several-workers.md), or remove its use.";
+const STAND_IN: &str = "Point it at a Worker of your own in solid-workerd.jsonc (docs/several-workers.md), or remove the binding and its uses.";
 /// Where a configuration names its bindings.
 pub const BINDING_PATHS: &[&str] = &[".binding", "bindings.name", ".name"];
 
@@ -81,11 +80,13 @@ impl Finding {
         Self { certain: false, ..self }
     }
 
-    pub fn unsupported_binding(name: &str, message: impl Into<String>) -> Self {
-        Self {
-            binding: Some(name.to_owned()),
-            ..Self::new(Severity::Missing, "unsupported-binding", message, STAND_IN)
-        }
+    pub fn unsupported_binding(name: &str, kind: &str, message: impl Into<String>) -> Self {
+        let remedy = match kind {
+            "Hyperdrive" => "Give the database's driver a connection string from a secret instead.",
+            "Secrets Store secret" => "Make it a plain secret, and read it without get().",
+            _ => STAND_IN,
+        };
+        Self { binding: Some(name.to_owned()), ..Self::new(Severity::Missing, "unsupported-binding", message, remedy) }
     }
 
     /// `code` is for a plain mistake.
@@ -93,7 +94,7 @@ impl Finding {
         let message = diagnostic.message();
         let new = |severity, code, usual| Self::new(severity, code, message, diagnostic.advice().unwrap_or(usual));
         let finding = match diagnostic.topic() {
-            Some(Topic::UnsupportedBinding { name }) => Self::unsupported_binding(name, message),
+            Some(Topic::UnsupportedBinding { name, kind }) => Self::unsupported_binding(name, kind, message),
             Some(Topic::UnsupportedSetting { .. }) => {
                 new(Severity::Missing, "unsupported-setting", "Do without it, or leave that part on Cloudflare.")
             }
@@ -102,7 +103,7 @@ impl Finding {
             }
             Some(Topic::MissingSecret { .. }) => new(Severity::Blocker, "missing-secret", ""),
             _ if diagnostic.is_error() => new(Severity::Blocker, code, "Correct it, and check again."),
-            _ => new(Severity::Note, code, "The Worker runs all the same. Change it if it is not what you meant."),
+            _ => new(Severity::Note, code, "This stops nothing. Change it if it is not what you meant."),
         };
         finding.at(diagnostic.location().map(Place::in_config))
     }

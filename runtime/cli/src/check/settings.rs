@@ -6,25 +6,21 @@ use super::finding::{BINDING_PATHS, Finding, Findings, Severity};
 use super::subject::Subject;
 use crate::code::Worker;
 
-const ROUTES: (&str, &str) = (
-    "Routes have no effect: the first Worker takes every request, whatever its host and path",
-    "Point the host's DNS or your proxy at the server (docs/self-hosting.md).",
-);
-/// Each with its message and remedy.
-const KEYS_WITHOUT_EFFECT: [(&str, (&str, &str)); 3] = [
-    ("route", ROUTES),
-    ("routes", ROUTES),
-    (
-        "cache",
-        ("\"cache\" has no effect: every request reaches the Worker", "Use the Cache API, or a proxy that caches."),
-    ),
-];
-
 pub fn check(subject: &Subject, manifest: &Manifest, workers: &[Worker], findings: &mut Findings) {
-    for (key, (message, remedy)) in KEYS_WITHOUT_EFFECT {
-        if let Some(place) = subject.place_of_key(key) {
-            findings.add(subject, Finding::new(Severity::Differs, "ignored-setting", message, remedy).at([place]));
-        }
+    let without_effect = [
+        (
+            subject.place_of_key("routes").or_else(|| subject.place_of_key("route")),
+            "Routes have no effect: the first Worker takes every request, whatever its host and path",
+            "Point the host's DNS or your proxy at the server (docs/self-hosting.md).",
+        ),
+        (
+            subject.place_of(&["cache.enabled"], "true"),
+            "\"cache\" has no effect: every request reaches the Worker",
+            "Use the Cache API, or a proxy that caches.",
+        ),
+    ];
+    for (place, message, remedy) in without_effect.into_iter().filter(|(place, ..)| place.is_some()) {
+        findings.add(subject, Finding::new(Severity::Differs, "ignored-setting", message, remedy).at(place));
     }
     for Binding { name, kind } in &manifest.bindings {
         if let Some(finding) = of_binding(name, kind, manifest, workers) {

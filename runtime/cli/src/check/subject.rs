@@ -59,7 +59,7 @@ impl Subject {
             for diagnostic in project.warnings.iter() {
                 let mut finding = Finding::of(diagnostic, "configuration");
                 let written = match diagnostic.topic().filter(|_| manifest.root != manifest.home) {
-                    Some(Topic::UnsupportedBinding { name }) => self.place_of(BINDING_PATHS, name),
+                    Some(Topic::UnsupportedBinding { name, .. }) => self.place_of(BINDING_PATHS, name),
                     Some(Topic::UnsupportedSetting { key }) => self.place_of_key(key),
                     _ => None,
                 };
@@ -71,14 +71,14 @@ impl Subject {
         for binding in &manifest.bindings {
             if let (name, BindingKind::Unsupported { kind }) = (&binding.name, &binding.kind) {
                 let message = format!("The binding {name} ({kind}) is not supported: using env.{name} throws");
-                findings.add(self, Finding::unsupported_binding(name, message));
+                findings.add(self, Finding::unsupported_binding(name, kind, message));
             }
         }
     }
 
     /// If the build fails, the Worker has no modules.
     pub fn build(&mut self, manifest: Manifest, findings: &mut Findings) -> Worker {
-        self.project.iter_mut().for_each(|project| project.build.checks_exports = false);
+        self.project.iter_mut().for_each(|project| project.build.checks_declarations = false);
         let built = self.project.as_ref().map(wrangler_compat::bundle);
         let bundle = built.or(self.from_file.take().map(Ok)).expect("a subject is a project or a bundle file");
         let bundle = bundle.unwrap_or_else(|failure| Bundle {
@@ -111,11 +111,18 @@ impl Subject {
 
     fn check_assets(&self, manifest: &Manifest, bundle: &Bundle, findings: &mut Findings) {
         let (sender, warnings) = mpsc::channel();
-        let open = || Assets::open(manifest, bundle, &[&manifest.home.join(DEFAULT_STATE_FOLDER)]);
+        let open = || {
+            if let Some(assets) = manifest.assets.as_ref().filter(|_| self.project.is_some()) {
+                assets.require_directory(&manifest.home)?;
+            }
+            Assets::open(manifest, bundle, &[&manifest.home.join(DEFAULT_STATE_FOLDER)])
+        };
         let opened = tracing::subscriber::with_default(tracing_subscriber::registry().with(Warnings(sender)), open);
-        let failure = opened.err().map(|problem| (Severity::Blocker, problem.plain_text()));
-        for (severity, message) in warnings.try_iter().map(|text| (Severity::Note, text)).chain(failure) {
-            let finding = Finding::new(severity, "assets", message, "See docs/assets.md.");
+        let remedy = "Build the assets first, or correct what is named (docs/assets.md).";
+        let failure =
+            opened.err().map(|problem| Finding::new(Severity::Blocker, "assets", problem.plain_text(), remedy));
+        let note = |message| Finding::new(Severity::Note, "assets", message, "See docs/assets.md.");
+        for finding in warnings.try_iter().map(note).chain(failure) {
             findings.add(self, finding.at(self.place_of_key("assets")));
         }
     }

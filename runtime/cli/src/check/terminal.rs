@@ -60,6 +60,9 @@ pub fn render(report: &Report) -> String {
     }
     if report.ok {
         blocks.push(match own.iter().filter(|it| it.severity != Severity::Note).count() {
+            0 if own.iter().any(|it| it.code == "unread-code") => {
+                "No blockers in the code that could be read.".to_owned()
+            }
             0 => "No blockers, and no differences found.".to_owned(),
             count => format!("No blockers. {} to look at.", counted(count, "thing", "things")),
         });
@@ -79,7 +82,7 @@ fn summary(worker: &Summary) -> String {
     ];
     let rows = rows.iter().filter(|(_, names)| !names.is_empty());
     let rows: String = rows.map(|(title, names)| format!("\n  {DIM}{title:10}{DIM:#} {names}")).collect();
-    let assets = if worker.assets && worker.loads { ", with its static assets" } else { "" };
+    let assets = if worker.assets && worker.loads { ", with static assets" } else { "" };
     format!("{BOLD}{}{BOLD:#} {outcome}{assets}{rows}", text(&worker.name))
 }
 
