@@ -48,7 +48,11 @@ impl Staged {
         if logged_frames > 0
             && connection.query_row("PRAGMA wal_checkpoint", [], |row| row.get::<_, i64>(1))? < logged_frames
         {
-            return Err("it or its -wal file is damaged, so that committed writes would be lost".into());
+            return Err(
+                "it or its -wal file is damaged, so that committed writes would be lost. To keep the writes before \
+                the damage, open it once with sqlite3 and run PRAGMA wal_checkpoint(TRUNCATE)"
+                    .into(),
+            );
         }
         connection.execute_batch("PRAGMA journal_mode=OFF")?;
         if connection.pragma_query_value(None, "page_size", |row| row.get::<_, u32>(0))? != PAGE_BYTES as u32 {

@@ -19,7 +19,7 @@ use crate::wrangler_state::{ALARMS_FILE, facet_index};
 
 pub struct FoundClass {
     /// The key from which Wrangler derived the ids.
-    pub folder_name: String,
+    folder_name: String,
     folder: PathBuf,
     class: Class,
     objects: BTreeMap<ObjectId, Files>,
@@ -114,8 +114,7 @@ fn find_exported(
 
 /// The folders that may hold its objects, best first. Wrangler starts a new one when a class is renamed.
 fn keys_of(class: &Class, project: &Project, mappings: &[Mapping]) -> Vec<Option<String>> {
-    let is_meant = |to: &str| to == class.name || to == format!("{}/{}", class.worker, class.name);
-    let mapped = mappings.iter().find(|(_, to)| is_meant(to)).map(|(from, _)| from.clone());
+    let mapped = mappings.iter().find(|(_, to)| is_called(class, to)).map(|(from, _)| from.clone());
     let (mut worker, mut name) = (&class.worker, &class.name);
     let mut keys = vec![mapped, Some(format!("{worker}-{name}")), Some(class.unique_key.clone())];
     let history = project.manifests.iter().filter(|it| it.name == class.worker).flat_map(|it| &it.class_history);
@@ -129,6 +128,10 @@ fn keys_of(class: &Class, project: &Project, mappings: &[Mapping]) -> Vec<Option
         keys.push(Some(format!("{worker}-{name}")));
     }
     keys
+}
+
+fn is_called(class: &Class, name: &str) -> bool {
+    name == class.name || name == format!("{}/{}", class.worker, class.name)
 }
 
 fn list_objects(folder: &Path) -> Result<BTreeMap<ObjectId, Files>, Problem> {
@@ -151,6 +154,10 @@ impl Files {
 }
 
 impl FoundClass {
+    pub fn follows(&self, (from, to): &Mapping) -> bool {
+        self.folder_name == *from && is_called(&self.class, to)
+    }
+
     pub fn import(self, target: &Target) -> Result<(), Problem> {
         let class = if self.exported.is_some() {
             self.class.clone()

@@ -67,9 +67,8 @@ fn import(
 ) -> Result<(), Problem> {
     let classes = classes::find(target, project, source, export, mappings)?;
     let stores = stores::find(target, project, source, export, mappings)?;
-    let is_used =
-        |from: &str| classes.iter().any(|it| it.folder_name == from) || stores.iter().any(|it| it.from == from);
-    if let Some((from, to)) = mappings.iter().find(|(from, _)| !is_used(from)) {
+    let is_used = |it| classes.iter().any(|class| class.follows(it)) || stores.iter().any(|store| store.follows(it));
+    if let Some((from, to)) = mappings.iter().find(|it| !is_used(it)) {
         return Err(Problem::new(format!(
             "--map {from}={to} fits nothing. FROM is a folder in {} or the id of a store with data, and TO is a class \
              of the project or the id of one of its stores.",

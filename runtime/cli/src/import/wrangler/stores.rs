@@ -21,7 +21,7 @@ const MS_PER_SECOND: i64 = 1000;
 
 pub struct FoundStore<'a> {
     /// Its id in Wrangler's folder, and here.
-    pub from: String,
+    from: String,
     to: String,
     kind: StoreKind,
     file: PathBuf,
@@ -82,6 +82,10 @@ pub fn find<'a>(
 }
 
 impl FoundStore<'_> {
+    pub fn follows(&self, (from, to): &Mapping) -> bool {
+        self.from == *from && self.to == *to
+    }
+
     fn units(&self) -> Result<u64, Problem> {
         let paths = names_in(&self.blobs)?.into_iter().map(|name| self.blobs.join(name));
         Ok(units_of(paths.chain((self.kind == StoreKind::D1).then(|| self.file.clone()))))
