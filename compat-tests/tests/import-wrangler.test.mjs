@@ -206,6 +206,28 @@ test("a renamed class keeps its ids, and --map leads other folders and preview i
   assert.deepEqual(await readBack(project.serve(["--env", "live"])), wrangler.filled.read);
 });
 
+test("objects of another folder join a class that has its own, under their ids and names", async (t) => {
+  const project = newProject(t);
+  await importInto(project);
+  const add = (name, notedName) => {
+    const noted = notedName ? `CREATE TABLE __miniflare_do_name AS SELECT 1 AS id, '${name}' AS name` : "";
+    writeObject(project.path("other"), "old-Room", name, `CREATE TABLE t AS SELECT '${name}' AS a; ${noted}`);
+    return importInto(project, "other", "--map", "old-Room=Room");
+  };
+  assert.equal((await add("guest", true)).code, 0);
+  assert.match((await add("main", true)).error, /name "main" already leads to the object/);
+  rmSync(project.path("other"), { recursive: true });
+  assert.match((await add("nameless", false)).error, /already has objects here/);
+
+  const server = await project.dev();
+  assert.deepEqual(await post(server, "/call", ["guest", "exec", "SELECT a FROM t"]), [{ a: "guest" }]);
+  assert.equal(await post(server, "/id", "guest"), idFromName("old-Room", "guest"));
+  assert.deepEqual(await readBack(server), wrangler.filled.read);
+
+  const forced = await importInto(project, "other", "--map", "old-Room=Room", "--force");
+  assert.match(forced.notes.join("\n"), /Room has objects whose names are not known: 1/);
+});
+
 test("each Worker that is given gets its objects, whatever their page size", async (t) => {
   const project = new Project(t, { "wrangler.json": CONFIG, "other.json": { ...CONFIG, name: "other" } });
   const sql = (name) => `PRAGMA page_size = 16384; CREATE TABLE t AS SELECT '${name}' AS a`;

@@ -128,6 +128,7 @@ const routes = {
 
   arm: ({ Room, Plain }, timeMs) => Promise.all([Room.getByName("sleeper").arm(timeMs), Plain.getByName("old sleeper").arm(timeMs)]),
   woke: async ({ KV }) => (await KV.list({ prefix: "woke" })).keys.map(({ name }) => name),
+  id: ({ Room }, name) => Room.idFromName(name).toString(),
   call: ({ Room }, [name, method, ...parameters]) => Room.getByName(name)[method](...parameters),
   each: ({ Room }, [count, ...call]) => Promise.all(Array.from({ length: count }, (_, n) => Room.getByName(`n${n}`).inside(...call))),
 };

@@ -9,6 +9,7 @@ use wrangler_compat::ClassChange;
 use super::restore::{ClassFolder, Export, Listed, MISSING};
 use super::source::{Source, names_in};
 use super::{ITEM_UNITS, Mapping};
+use crate::import::exported::ids;
 use crate::import::objects::{Facet, Object};
 use crate::import::project::Project;
 use crate::import::report::Section;
@@ -181,7 +182,8 @@ impl FoundClass {
             };
             target.progress.advance(files.units());
             Ok(())
-        })
+        })?;
+        ids::advise(target, &class)
     }
 
     fn file(&self, id: ObjectId, files: &Files, number: usize) -> Option<PathBuf> {
