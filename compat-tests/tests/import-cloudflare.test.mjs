@@ -42,7 +42,7 @@ test("objects, KV, D1 and R2 arrive whole through paged lists, and the token sta
 
   const report = await deployed.report([], { env: { CLOUDFLARE_ACCOUNT_ID: "" } });
   assert.deepEqual(report.counts, { Class: { new: 7 }, KV: { new: 124 }, D1: { new: 1 }, R2: { new: 4 } });
-  assert.match(report.notes.join("\n"), /lags by minutes[^]*names are not known/);
+  assert.match(report.notes.join("\n"), /no longer store anything: 1[^]*lags by minutes[^]*names are not known/);
   assert.deepEqual(api.requestsTo(idOf("never wrote")), []);
   assert.equal(api.requestsTo("/values/").length, 2);
   assert.deepEqual(api.signedRequests.map((it) => it.authorization), [undefined, undefined]);
@@ -186,6 +186,10 @@ test("what cannot be had is listed, fails the run, and leaves the earlier copy",
   for (const cause of [...causes, `${unrouted}: .*No route`, '"binary": .*500', "export ends early", '"file": it is encrypted', "a URL cannot name it"]) {
     assert.match(failed.join("\n"), new RegExp(cause));
   }
+
+  api.heal();
+  api.inject("/export?", () => failure(404, 10026, "Not found"));
+  assert.match(await deployed.run(["--only", "Room"], { code: 1 }), /lists objects with data, but exports none/);
 
   api.heal();
   api.inject("/keys", () => success([], { cursor: `+&${btoa("{}")}` }));

@@ -22,6 +22,8 @@ use crate::output::Problem;
 
 const LIST_LAGS: &str = "Cloudflare's list of objects lags by minutes, so the newest may be missing. Before the \
                          cut-over, stop the Worker's writes, wait 15 minutes, and run this again with --restart.";
+const NONE_EXPORTED: &str = "Cloudflare lists objects with data, but exports none of them. If they have just been \
+                             deleted, run this again when the list has caught up";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -67,8 +69,15 @@ pub fn plan<'a>(pull: &'a Pull, source: ClassSource) -> Result<Job<'a>, Fault> {
         target.progress.expect(unlisted.len() as u64 * REQUEST_UNITS);
         target.each(wanted.into_iter().map(ObjectId).chain(unlisted), |id| objects.pull(id))?;
         let absent = objects.absent.into_inner();
-        if !absent.is_empty() {
+        let vanished = stored.iter().filter(|id| absent.contains(id)).count();
+        if vanished > 0 && vanished == stored.len() {
+            target.report.fail(&Section::class(class), "all of it", NONE_EXPORTED);
+        } else if !absent.is_empty() {
             target.remove_other_objects(class, |id| !absent.contains(id))?;
+            let name = &class.name;
+            if vanished > 0 {
+                target.report.note(format!("{name} has listed objects that no longer store anything: {vanished}."));
+            }
         }
         target.report.note(LIST_LAGS);
         ids::advise(target, class)
