@@ -30,6 +30,10 @@ function visitingParser(visit: (node: AnyNode) => void): typeof Parser {
       if (node.type === "BlockStatement") node.body = [];
       return node;
     }
+
+    // V8 reports clashing names. Acorn's search for them takes the square of a scope's size, and a bundle is one scope.
+    declareName(): void {}
+    checkLocalExport(): void {}
   }
   return Visiting as unknown as typeof Parser;
 }
