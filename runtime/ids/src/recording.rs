@@ -96,6 +96,32 @@ impl IdTable {
         Ok(self.rows().add(&Vec::from_iter(rows.map(|[id_of_name, ..]| id_of_name)))?)
     }
 
+    /// For an object that Wrangler made while it ran on an export. One without a name came from `newUniqueId()`, so it
+    /// puts no name in doubt. Returns the id to store it under: its own, unless its name already has one here.
+    pub fn adopt(&self, class: &Class, id: ObjectId, name: Option<&str>, force: bool) -> Result<ObjectId> {
+        let (stored, is_own) = (self.class(class.namespace)?, is_own(&class.unique_key, id));
+        if is_own && (stored.is_none() || name.is_none()) {
+            return Ok(id);
+        }
+        let name = name.map(|name| Name { name: name.into(), jurisdiction: String::new() });
+        let mut edit = Edit::new(self, class, self.find(class.namespace, [id], &name)?);
+        if let Some(name) = &name {
+            if let Some(present) = edit.found.id_of(name)? {
+                return Ok(present);
+            }
+            edit.conflict(name, id, force)?.map_or(Ok(()), |conflict| Err(IdsError::Refused(conflict)))?;
+            edit.name(name, id)?;
+        } else {
+            edit.add_known(id, &Some(String::new()));
+        }
+        if stored.is_none() {
+            let origin = class.origin.clone();
+            let record = ClassRecord { origin, has_unlisted_names: true, is_finished: true, has_strict_ids: false };
+            self.rows().put(&[record.row(class.namespace)])?;
+        }
+        edit.save().map(|()| id)
+    }
+
     /// From now on a name that is not in the table has the id that the class's own key gives.
     pub fn finish(&self, namespace: NamespaceId, has_strict_ids: bool) -> Result<()> {
         let Some(record) = self.class(namespace)? else { return Ok(()) };

@@ -39,8 +39,16 @@ pub struct Object {
     pub facets: Vec<Facet>,
     /// How errors name it, if not by its file.
     pub shown: Option<String>,
-    /// An export brings its own table of foreign ids.
-    pub is_id_known: bool,
+    pub id_source: IdSource,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum IdSource {
+    /// Which brings its own table of foreign ids.
+    Export,
+    /// Wrangler, while it ran on an export.
+    AfterExport,
+    Other,
 }
 
 pub struct Facet {
@@ -52,7 +60,7 @@ pub struct Facet {
 
 impl Object {
     pub fn new(id: ObjectId, file: Option<PathBuf>) -> Self {
-        Self { id, name: None, file, alarm_ms: None, facets: Vec::new(), shown: None, is_id_known: false }
+        Self { id, name: None, file, alarm_ms: None, facets: Vec::new(), shown: None, id_source: IdSource::Other }
     }
 }
 
@@ -151,7 +159,7 @@ impl Target<'_> {
     }
 
     fn write_object(&self, class: &Class, object: Object) -> Result<(Outcome, Amounts), Stop> {
-        let Object { id, mut name, file, alarm_ms, facets, is_id_known, .. } = object;
+        let Object { mut id, mut name, file, alarm_ms, facets, id_source, .. } = object;
         let (mut databases, mut paths) = (BTreeMap::new(), vec![FacetPath::new()]);
         if file.is_some() || alarm_ms.is_some() {
             let staged = Staged::copy_of(file.as_deref(), self.scratch_folder())?;
@@ -174,8 +182,13 @@ impl Target<'_> {
                 checked => databases.insert(path, checked?),
             };
         }
-        if !is_id_known {
-            self.admit_id(class, id, name.as_deref())?;
+        match id_source {
+            IdSource::Export => {}
+            // Wrangler notes the names of a SQLite class's objects only.
+            IdSource::AfterExport if name.is_some() || class.sqlite => {
+                id = ids::adopt(self, class, id, name.as_deref()).map_err(Stop::Import)?;
+            }
+            _ => self.admit_id(class, id, name.as_deref())?,
         }
         self.settle(ObjectKey::new(class.namespace, id), name.as_deref(), databases).map_err(Stop::Import)
     }

@@ -39,8 +39,16 @@ pub fn keep_own(target: &Target, class: &Class, names: &[Name]) -> Result<(), Pr
     if target.is_dry_run() { Ok(()) } else { table(target).keep_own_ids(&in_table(class), names).map_err(Problem::new) }
 }
 
-fn in_table(class: &Class) -> solid_ids::Class {
+pub fn in_table(class: &Class) -> solid_ids::Class {
     solid_ids::Class { namespace: class.namespace, unique_key: class.unique_key.clone(), origin: origin(class) }
+}
+
+/// See [`IdTable::adopt`].
+pub fn adopt(target: &Target, class: &Class, id: ObjectId, name: Option<&str>) -> Result<ObjectId, Problem> {
+    if target.is_dry_run() {
+        return Ok(id);
+    }
+    table(target).adopt(&in_table(class), id, name, target.is_forced()).map_err(Problem::new)
 }
 
 pub fn advise(target: &Target, class: &Class) -> Result<(), Problem> {

@@ -10,7 +10,7 @@ use super::restore::{ClassFolder, Export, Listed, MISSING};
 use super::source::{Source, names_in};
 use super::{ITEM_UNITS, Mapping};
 use crate::import::exported::ids;
-use crate::import::objects::{Facet, Object};
+use crate::import::objects::{Facet, IdSource, Object};
 use crate::import::project::Project;
 use crate::import::report::Section;
 use crate::import::staged::{Fault, Staged};
@@ -88,14 +88,13 @@ fn find_exported(
         }
         let (listed, objects) = (export.objects_in(&folder)?, list_objects(&folder.path)?);
         let ClassFolder { class, path, wrangler_name } = folder;
+        let declared = target.classes().iter().find(|it| it.namespace == class.namespace);
+        let class = declared.cloned().unwrap_or(class);
         let has_file = |id: &ObjectId| objects.get(id).is_some_and(|files| files.databases.contains(&0));
         for Listed { file_id, .. } in listed.iter().filter(|it| !has_file(&it.file_id)) {
             target.report.fail(&Section::class(&class), path.join(format!("{file_id}.sqlite")).display(), MISSING);
         }
-        if wrangler_name.is_some()
-            && !objects.is_empty()
-            && target.classes().iter().all(|it| it.namespace != class.namespace)
-        {
+        if wrangler_name.is_some() && !objects.is_empty() && declared.is_none() {
             target
                 .report
                 .note(format!("{}/{} is restored, but this project has no such class.", class.worker, class.name));
@@ -174,7 +173,9 @@ impl FoundClass {
             let (name, index) = (names.get(&id.to_string()).cloned(), self.folder.join(format!("{id}.facets")));
             let mut object = Object { name, ..Object::new(*id, self.file(*id, files, 0)) };
             if let Some(Listed { id, name, .. }) = self.exported.as_ref().and_then(|listed| listed.get(id)) {
-                object = Object { id: *id, name: name.clone().or(object.name), is_id_known: true, ..object };
+                object = Object { id: *id, name: name.clone().or(object.name), id_source: IdSource::Export, ..object };
+            } else if self.exported.is_some() {
+                object.id_source = IdSource::AfterExport;
             }
             match self.facets(*id, files, &index) {
                 Ok(facets) => target.put_object(&class, Object { facets, ..object })?,

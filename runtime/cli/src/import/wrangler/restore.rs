@@ -8,12 +8,12 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, Params, Row};
 use serde_json::{Value, json};
 use solid_engine::store::{CatalogRows, NamespaceRow};
-use solid_ids::{IdTable, Origin};
 use solid_protocol::ObjectId;
 
 use super::source::Source;
 use crate::export::own_folder::{self, ExportedClass, Index, Manifest};
 use crate::import::entries::{Body, R2Object};
+use crate::import::exported::ids;
 use crate::import::project::StoreBinding;
 use crate::import::report::Section;
 use crate::import::staged::Fault;
@@ -97,17 +97,17 @@ impl Export {
                 target.report.fail(&Section::store(kind, &id), file.display(), MISSING);
             }
         }
-        let table = IdTable::new(target.server().durability.clone());
+        let table = ids::table(target);
         for ExportedClass { row, .. } in
             self.manifest.classes.iter().filter(|it| self.manifest.classes_with_ids.contains(&it.row.id))
         {
             let path = own_folder::ids_file(&self.root, row.id);
             let unusable = |cause: &dyn std::fmt::Display| Problem::new(format!("{}: {cause}", path.display()));
             let dump = BufReader::new(File::open(&path).map_err(|cause| unusable(&cause))?);
-            let origin = Origin { worker: row.worker.clone(), class: row.class.clone() };
-            let class = solid_ids::Class { namespace: row.id, unique_key: row.unique_key.clone(), origin };
             if !target.is_dry_run() {
-                table.restore(&class, dump, target.is_forced()).map_err(|cause| unusable(&cause))?;
+                table
+                    .restore(&ids::in_table(&class_of(row)), dump, target.is_forced())
+                    .map_err(|cause| unusable(&cause))?;
             }
         }
         Ok(())
