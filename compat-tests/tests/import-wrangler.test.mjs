@@ -6,6 +6,7 @@ import { dirname, join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { after, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
+import { startBucket } from "../lib/bucket.mjs";
 import { DatabaseServer, KINDS } from "../lib/database.mjs";
 import { freePort } from "../lib/ports.mjs";
 import { config, Project, Server, until } from "../lib/project.mjs";
@@ -94,6 +95,14 @@ for (const store of ["a state folder", ...KINDS]) {
     assert.deepEqual(await readBack(project.serve(flags)), wrangler.changed.read);
   });
 }
+
+test("with --bodies, large values go to the bucket", async (t) => {
+  const [project, flags, { env, namesUnder }] = [newProject(t), ["--bodies", "s3://bodies/imported"], await startBucket()];
+  const { code, output } = await project.run(["import", "wrangler", ...flags], { env });
+  assert.equal(code, 0, output);
+  assert.ok((await namesUnder("imported")).some((name) => !name.startsWith("store-")));
+  assert.deepEqual(await readBack(project.serve(flags, { env })), wrangler.filled.read);
+});
 
 test("the source is only read, and needs no right to write", async (t) => {
   const project = newProject(t);
