@@ -74,8 +74,8 @@ fn check_handlers(
     let definitions =
         |handler: &'static str| loaded.handlers.iter().filter(move |it| it.found.as_deref() == Some(handler));
     // A class may have it as a field, which only an instance shows.
-    let lacks =
-        |handler| !exports(handler) && !(default.is_some_and(|it| it.is_class) && definitions(handler).count() > 0);
+    let is_field = |handler| default.is_some_and(|it| it.is_class) && definitions(handler).count() > 0;
+    let lacks = |handler| !exports(handler) && !is_field(handler);
     let missing = |severity, handler: &str, consequence: &str| {
         let message = format!("The default export has no {handler}() handler, so {consequence}");
         Finding::new(
