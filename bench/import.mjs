@@ -1,4 +1,4 @@
-// Times `import wrangler` on many small objects and on one large one, and prints a table. Needs Linux, for /proc.
+// Times `import wrangler` and `export` on many small objects and on one large one. Needs Linux, for /proc.
 //
 //     node bench/import.mjs [--scale 0.1] [--store postgres|mysql]
 import assert from "node:assert/strict";
@@ -35,25 +35,27 @@ function peakMemoryMb(pid) {
   }
 }
 
-async function timeImport(project, flags, outcome, objects) {
-  const [start, importing] = [performance.now(), project.spawn(["import", "wrangler", "--json", ...flags])];
+/** `countIn` finds the number of objects in the command's report. */
+async function time(project, args, countIn, objects) {
+  const [start, command] = [performance.now(), project.spawn([...args, "--json"])];
   let peakMb = 0;
-  for (; !importing.status; await sleep(MEMORY_CHECK_INTERVAL_MS)) peakMb = Math.max(peakMb, peakMemoryMb(importing.child.pid));
+  for (; !command.status; await sleep(MEMORY_CHECK_INTERVAL_MS)) peakMb = Math.max(peakMb, peakMemoryMb(command.child.pid));
   const seconds = (performance.now() - start) / 1000;
-  assert.equal(importing.status.code, 0, importing.output);
-  assert.equal(JSON.parse(importing.output.slice(importing.output.indexOf("{"))).sections[0][outcome], objects);
+  assert.equal(command.status.code, 0, command.output);
+  assert.equal(countIn(JSON.parse(command.output.slice(command.output.indexOf("{")))), objects);
   return `${seconds.toFixed(1)} s | ${figure(peakMb)} MB`;
 }
 
-console.log("| Source | Import | Peak memory | Again, unchanged | Peak memory |\n|---|---|---|---|---|");
+console.log("| Source | Import | Peak memory | Again, unchanged | Peak memory | Export | Peak memory |\n|---|---|---|---|---|---|---|");
 for (const [label, objects, sql] of CASES) {
   let cleanUp;
   const project = new Project({ after: (work) => (cleanUp = work) }, { "wrangler.json": config(["Room"]), "src/index.ts": "" });
   try {
     for (let n = 0; n < objects; n++) writeObject(project.path(".wrangler/state"), "test-Room", `n${n}`, sql);
     const flags = options.store ? ["--store", await newStore(options.store)] : [];
-    const first = await timeImport(project, flags, "new", objects);
-    console.log(`| ${label} | ${first} | ${await timeImport(project, flags, "unchanged", objects)} |`);
+    const timeImport = (outcome) => time(project, ["import", "wrangler", ...flags], ({ sections }) => sections[0][outcome], objects);
+    const imports = `${await timeImport("new")} | ${await timeImport("unchanged")}`;
+    console.log(`| ${label} | ${imports} | ${await time(project, ["export", "out", ...flags], (report) => report.contents[0].count, objects)} |`);
   } finally {
     await cleanUp();
   }

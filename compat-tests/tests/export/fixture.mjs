@@ -30,6 +30,12 @@ export async function run(project, args, options) {
   return output;
 }
 
+/** Lines of progress may come before it. */
+export async function reportOf(project, args) {
+  const output = await run(project, [...args, "--json"]);
+  return JSON.parse(output.slice(output.indexOf("{"), output.lastIndexOf("}") + 1));
+}
+
 export async function refusal(project, args, options) {
   const { code, output } = await project.run(args, options);
   assert.equal(code, 1, output);

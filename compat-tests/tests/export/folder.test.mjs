@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { until } from "../../lib/project.mjs";
-import { contentsOf, newProject, pathsIn, refusal, run, step } from "./fixture.mjs";
+import { contentsOf, newProject, pathsIn, refusal, reportOf, run, step } from "./fixture.mjs";
 
 test("an export is private, stays in its folder, needs no project and overwrites nothing", async (t) => {
   const project = newProject(t);
@@ -13,7 +13,7 @@ test("an export is private, stays in its folder, needs no project and overwrites
   await step(server, "fill");
   rmSync(project.path("wrangler.json"));
   const exportTo = (folder) => ["export", folder, "--persist-to", "state"];
-  const { contents } = JSON.parse(await run(project, [...exportTo("backups/one"), "--json"]));
+  const { contents } = await reportOf(project, exportTo("backups/one"));
   assert.deepEqual(contents.map(({ name, count, alarms }) => `${name} ${count} ${alarms}`).toSorted(), [
     "../../odd 1 0",
     "db-1 7 0",

@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { startBucket } from "../../lib/bucket.mjs";
 import { until } from "../../lib/project.mjs";
-import { BINDINGS, configWith, contentsOf, newProject, refusal, run, step } from "./fixture.mjs";
+import { BINDINGS, configWith, contentsOf, newProject, refusal, reportOf, run, step } from "./fixture.mjs";
 
 const SWEEP_MS = 1000;
 const RESTORED = ["--persist-to", "restored"];
@@ -22,7 +22,7 @@ test("every binding survives, and an export of the restored state is the same", 
 
   await run(project, [...RESTORE, "--dry-run"]);
   await run(project, RESTORE);
-  const { sections } = JSON.parse(await run(project, [...RESTORE, "--json"]));
+  const { sections } = await reportOf(project, RESTORE);
   assert.deepEqual(sections.filter((section) => section.new + section.replaced + section.removed > 0), []);
   await run(project, ["export", "again", ...RESTORED]);
   assert.deepEqual(contentsOf(project.path("again")), contentsOf(project.path("out")));
