@@ -1,6 +1,6 @@
-// How the suites start a project: under `dev`, under `serve` on several threads, or as a cluster in which every object
+// How an app is started: under `dev`, under `serve` on several threads, or as a cluster in which every object
 // is on another node than the Worker that takes the requests.
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { until } from "./wait.mjs";
 
@@ -15,19 +15,12 @@ export async function newStore(kind = "postgres") {
   return (await (await DatabaseServer.shared(kind)).newDatabase()).url;
 }
 
-/** Each folder in `workers/` is a further Worker. */
-function configFlags(folder) {
-  if (!existsSync(join(folder, "workers"))) return [];
-  const others = readdirSync(join(folder, "workers")).map((name) => `workers/${name}/wrangler.jsonc`);
-  return ["wrangler.jsonc", ...others].flatMap((path) => ["--config", path]);
-}
-
 /** The processes that run one project, as one. The first takes requests on `port`. */
 export class Deployment {
   /** `spawn(args)` gives a `ServerProcess`. `serve` reads the `.dev.vars` in `folder` only when told to. */
   constructor(spawn, folder, { serve, store, port, state }) {
     const secrets = existsSync(join(folder, ".dev.vars")) ? ["--env-file", ".dev.vars"] : [];
-    const command = [...(serve || store ? [...SERVE, ...secrets] : ["dev"]), ...configFlags(folder)];
+    const command = serve || store ? [...SERVE, ...secrets] : ["dev"];
     const start = (port, state, ...more) => spawn([...command, "--port", String(port), "--persist-to", state, ...more]);
     this.processes = store
       ? [start(port, join(state, "worker"), "--store", store, "--no-objects"), start(0, join(state, "objects"), "--store", store)]

@@ -6,6 +6,7 @@ mod bodies;
 mod build;
 mod check;
 mod code;
+mod compat;
 mod control;
 mod d1;
 mod dead_letters;
@@ -50,6 +51,8 @@ enum Command {
     Build(build::Arguments),
     /// Say what of the project will run here, what differs from Cloudflare and what is missing
     Check(check::Arguments),
+    /// Run the compatibility probes here, beside another runtime, or on your database
+    Compat(compat::Arguments),
     /// Run SQL and migrations on a D1 database
     #[command(subcommand)]
     D1(d1::Command),
@@ -73,7 +76,7 @@ fn main() -> ExitCode {
     unsafe { solid_engine::bound_sqlite_memory() };
     stop::exit_on_panic();
     match run() {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         Err(problem) => {
             problem.print();
             ExitCode::FAILURE
@@ -81,7 +84,7 @@ fn main() -> ExitCode {
     }
 }
 
-fn run() -> Result<(), Problem> {
+fn run() -> Result<ExitCode, Problem> {
     // The usual soft limit, 1,024, is far below what connections and objects need. If it cannot be raised, it stands.
     _ = rlimit::increase_nofile_limit(u64::MAX);
     let mut arguments: Vec<OsString> = std::env::args_os().collect();
@@ -93,11 +96,13 @@ fn run() -> Result<(), Problem> {
         Command::Serve(arguments) => serve::run(*arguments),
         Command::Build(arguments) => build::run(arguments),
         Command::Check(arguments) => check::run(arguments),
+        Command::Compat(arguments) => return compat::run(arguments),
         Command::D1(command) => d1::run(command),
         Command::DeadLetters(command) => dead_letters::run(command),
         Command::Import(command) => import::run(command),
         Command::Export(arguments) => export::run(arguments),
         Command::Nodes(arguments) => nodes::run(arguments),
         Command::Store(command) => store_copy::run(command),
-    }
+    }?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -16,7 +16,7 @@ const LEASE_CHECK_INTERVAL: Duration = Duration::from_millis(250);
 const LOST_LEASE_PAUSE: Duration = Duration::from_millis(250);
 /// Signals this close together are one: launchers such as npm pass on a Ctrl-C that the terminal also sends us.
 const ECHO_TIME: Duration = Duration::from_millis(50);
-const INTERRUPTED_EXIT_CODE: i32 = 130;
+pub const INTERRUPTED_EXIT_CODE: i32 = 130;
 const PANICKED_EXIT_CODE: i32 = 101;
 
 /// Without this, a thread's panic would leave a process that holds the port and answers nothing.
@@ -54,6 +54,22 @@ pub fn catch_signals(on_hangup: Option<mpsc::SyncSender<()>>) -> io::Result<mpsc
         process::exit(INTERRUPTED_EXIT_CODE);
     })?;
     Ok(received)
+}
+
+/// SIGINT, SIGTERM and SIGHUP no longer end the process, for a command that must clean up however often they come.
+pub fn on_each_signal(react: fn()) -> io::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+    let _entered = runtime.enter();
+    for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+        let mut signals = signal(kind)?;
+        runtime.spawn(async move {
+            while signals.recv().await.is_some() {
+                react();
+            }
+        });
+    }
+    thread::Builder::new().name("signals".into()).spawn(move || runtime.block_on(std::future::pending::<()>()))?;
+    Ok(())
 }
 
 /// Waits for the signal, gives work under way `grace` to finish, then brings each object's file up to date. Fails

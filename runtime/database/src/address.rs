@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use percent_encoding::percent_decode_str;
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 const ENCODING_ADVICE: &str = "write @ / ? # & and % in a user name or password as %40 %2F %3F %23 %26 and %25";
 
@@ -86,6 +86,25 @@ impl Address {
 
     pub fn option(&self, name: &str) -> Option<&str> {
         self.options.get(name).map(String::as_str)
+    }
+
+    /// The whole URL, password included, with `name` as its schema, or on MySQL as its database.
+    pub fn url_of_scratch(mut self, name: &str) -> String {
+        let host_option = match self.kind {
+            Kind::Postgres => {
+                self.options.insert("schema", name.into());
+                "host"
+            }
+            Kind::MySql => {
+                self.database = name.into();
+                "socket"
+            }
+        };
+        self.options.extend([("user", self.user), (host_option, self.host)]);
+        self.options.extend(self.password.map(|password| ("password", password)));
+        let encode = |text| utf8_percent_encode(text, NON_ALPHANUMERIC);
+        let query = Vec::from_iter(self.options.iter().map(|(name, value)| format!("{name}={}", encode(value))));
+        format!("{}://:{}/{}?{}", self.kind.scheme(), self.port, encode(&self.database), query.join("&"))
     }
 
     pub fn is_socket(&self) -> bool {

@@ -13,6 +13,8 @@ pub(crate) enum FailureKind {
     /// The statement met a lock and was rolled back.
     Busy,
     NoTable,
+    /// The user lacks a privilege.
+    Denied,
     Unsafe,
     Other,
 }
@@ -87,6 +89,14 @@ impl Connection {
         match self {
             Self::Postgres(connection) => connection.run(request).await,
             Self::MySql(connection) => connection.run(request).await,
+        }
+    }
+
+    /// Runs SQL that has no parameters, and no rows worth reading.
+    pub async fn execute_text(&mut self, sql: &str) -> Result<(), Failure> {
+        match self {
+            Self::Postgres(connection) => connection.execute_text(sql).await,
+            Self::MySql(connection) => connection.execute_text(sql).await,
         }
     }
 

@@ -17,6 +17,7 @@ mod moment;
 mod mysql;
 mod postgres;
 mod schema;
+mod scratch;
 mod statement;
 mod tables;
 #[cfg(feature = "testing")]
@@ -30,6 +31,7 @@ use solid_engine::store::SharedStore;
 
 use address::Address;
 use backend::{Backend, Failure, FailureKind};
+pub use scratch::Scratch;
 
 /// None of these holds the password.
 #[derive(Debug, thiserror::Error)]

@@ -17,6 +17,7 @@ const MIN_PACKET_BYTES: u64 = 16 << 20;
 /// A statement is prepared for each number of rows, and the server has one limit for all its clients.
 const MAX_PREPARED: usize = 64;
 
+const ER_DBACCESS_DENIED: u16 = 1044;
 const ER_BAD_NULL: u16 = 1048;
 const ER_SERVER_SHUTDOWN: u16 = 1053;
 const ER_NO_SUCH_TABLE: u16 = 1146;
@@ -163,6 +164,10 @@ impl Connection {
         Ok(prepared)
     }
 
+    pub async fn execute_text(&mut self, sql: &str) -> Result<(), Failure> {
+        Ok(self.client.query_drop(sql).await?)
+    }
+
     pub async fn create_imports(&mut self) -> Result<(), Failure> {
         Ok(self.client.query_drop(sql::CREATE_IMPORTS).await?)
     }
@@ -205,6 +210,7 @@ impl From<Error> for Failure {
             Error::Server(refusal) => match refusal.code {
                 ER_LOCK_WAIT_TIMEOUT | ER_LOCK_DEADLOCK => FailureKind::Busy,
                 ER_NO_SUCH_TABLE => FailureKind::NoTable,
+                ER_DBACCESS_DENIED => FailureKind::Denied,
                 ER_SERVER_SHUTDOWN | ER_CONNECTION_KILLED | ER_CLIENT_INTERACTION_TIMEOUT => FailureKind::Closed,
                 _ => FailureKind::Other,
             },

@@ -14,6 +14,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::address::Address;
 use crate::backend::{Failure, FailureKind, Rule, check_settings};
+use crate::scratch;
 use crate::statement::{Cell, Reply, Request, Row, Statement, Value};
 use crate::tls::{Mode, Tls};
 
@@ -45,7 +46,6 @@ impl Server {
     pub fn new(address: &Address) -> Result<Self, String> {
         let mut config = Config::new();
         config.host(&address.host).port(address.port).user(&address.user).dbname(&address.database);
-        config.application_name("solid-workerd");
         if let Some(password) = &address.password {
             config.password(password);
         }
@@ -53,6 +53,8 @@ impl Server {
         if !(1..=MAX_NAME_BYTES).contains(&schema.len()) {
             return Err(format!("schema must be 1 to {MAX_NAME_BYTES} bytes long"));
         }
+        // Nodes end stalled sessions that have their own name, and a scratch store's must never end a real cluster's.
+        config.application_name(if schema.starts_with(scratch::PREFIX) { schema } else { "solid-workerd" });
         let tls = tls_of(address)?;
         let ssl_modes = match tls.mode {
             _ if address.is_socket() => (SslMode::Disable, None),
@@ -132,6 +134,10 @@ impl Connection {
         Ok(Reply { rows: rows.iter().map(cells).collect::<Result<_, _>>()?, has_matched: false })
     }
 
+    pub async fn execute_text(&mut self, sql: &str) -> Result<(), Failure> {
+        Ok(self.client.batch_execute(sql).await?)
+    }
+
     pub async fn create_imports(&mut self) -> Result<(), Failure> {
         Ok(self.client.batch_execute(sql::CREATE_IMPORTS).await?)
     }
@@ -187,6 +193,7 @@ impl From<Error> for Failure {
         let kind = match *refusal.code() {
             SqlState::LOCK_NOT_AVAILABLE | SqlState::T_R_DEADLOCK_DETECTED => FailureKind::Busy,
             SqlState::UNDEFINED_TABLE => FailureKind::NoTable,
+            SqlState::INSUFFICIENT_PRIVILEGE => FailureKind::Denied,
             _ if refusal.parsed_severity() == Some(Severity::Fatal) => FailureKind::Closed,
             _ => FailureKind::Other,
         };
