@@ -1,12 +1,23 @@
-// The guard that the migration Worker and the wrapper share. It is closed until the secret is set.
+// How the migration Worker reaches the wrapper, and the guard of both. It is closed until the secret is set.
+
+/** @typedef {{ SOLID_WORKERD_MIGRATION_SECRET?: string, SOLID_WORKERD_HOLD?: string }} Secrets */
+
+/** No request from outside has this host. */
+export const EXPORT_URL = "https://solid-workerd-migration.invalid/export";
+export const WRAPPER_HEADER = "solid-workerd-wrapper";
 
 const MIN_SECRET_LENGTH = 16;
 
+/** @param {number} status @param {string} error */
 export const refusal = (status, error) => Response.json({ error }, { status });
 
+/** @param {string} text */
 const digest = (text) => crypto.subtle.digest("SHA-256", new TextEncoder().encode(text));
 
-/** The reply to a request that lacks the secret, or undefined if it has it. `holder` names this Worker. */
+/**
+ * The reply to a request that lacks the secret, or undefined if it has it. `holder` names this Worker.
+ * @param {Request} request @param {Secrets} env @param {string} holder
+ */
 export async function checkSecret(request, env, holder) {
   const secret = `${env.SOLID_WORKERD_MIGRATION_SECRET ?? ""}`.trim();
   if (secret.length < MIN_SECRET_LENGTH) {

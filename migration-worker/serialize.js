@@ -1,5 +1,7 @@
 // Writes a value that came from storage as workerd stores it: V8's format, version 15. Workers have no API for that.
 
+/** @typedef {Uint8Array<ArrayBuffer> | DataView<ArrayBuffer>} View Any other typed array is treated as this one. */
+
 const VIEWS = {
   Int8Array: "b", Uint8Array: "B", Uint8ClampedArray: "C", Int16Array: "w", Uint16Array: "W", Int32Array: "d",
   Uint32Array: "D", Float16Array: "h", Float32Array: "f", Float64Array: "F", BigInt64Array: "q", BigUint64Array: "Q", DataView: "?",
@@ -17,7 +19,10 @@ const MUTABLE_HEADERS = 3;
 const REGEXP_FLAGS = "gimyusldv";
 const CHARACTERS_PER_CALL = 8192;
 
-/** As base64. */
+/**
+ * As base64.
+ * @param {unknown} value
+ */
 export async function serialize(value) {
   const writer = new Writer();
   writer.value(value);
@@ -25,25 +30,32 @@ export async function serialize(value) {
   return btoa(writer.parts.join(""));
 }
 
+/** @param {Uint8Array} bytes */
 function latin1(bytes) {
   let text = "";
   for (let at = 0; at < bytes.length; at += CHARACTERS_PER_CALL) {
-    text += String.fromCharCode.apply(null, bytes.subarray(at, at + CHARACTERS_PER_CALL));
+    text += Reflect.apply(String.fromCharCode, null, bytes.subarray(at, at + CHARACTERS_PER_CALL));
   }
   return text;
 }
 
+/** @type {(number: number) => string} */
 const varint = (number) => (number < 128 ? String.fromCharCode(number) : String.fromCharCode((number % 128) + 128) + varint(number >>> 7));
+/** @param {number} number */
 const double = (number) => latin1(new Uint8Array(Float64Array.of(number).buffer));
+/** @param {string} bytes */
 const sized = (bytes) => varint(bytes.length) + bytes;
+/** @param {string} text */
 const utf8 = (text) => sized(latin1(new TextEncoder().encode(text)));
 
+/** @param {string} text */
 function string(text) {
   if (!/[\u0100-\uffff]/.test(text)) return `"${sized(text)}`;
   const units = Uint16Array.from({ length: text.length }, (_, at) => text.charCodeAt(at));
   return `c${sized(latin1(new Uint8Array(units.buffer)))}`;
 }
 
+/** @param {bigint} value */
 function bigInt(value) {
   const hex = value === 0n ? "" : (value < 0n ? -value : value).toString(16);
   const pairs = hex.padStart(Math.ceil(hex.length / 16) * 16, "0").match(/../g) ?? [];
@@ -51,9 +63,12 @@ function bigInt(value) {
   return varint(bytes.length * 2 + Number(value < 0n)) + latin1(bytes);
 }
 
-/** Only a change of size shows it, so that is tried on a copy. A view of fixed length does not grow, and cannot shrink. */
+/**
+ * Only a change of size shows it, so that is tried on a copy. A view of fixed length does not grow, and cannot shrink.
+ * @param {View} view
+ */
 function followsItsBuffer(view) {
-  const [copy, step] = [structuredClone(view), view.BYTES_PER_ELEMENT ?? 1];
+  const [copy, step] = [structuredClone(view), view instanceof DataView ? 1 : view.BYTES_PER_ELEMENT];
   const end = view.byteOffset + view.byteLength;
   copy.buffer.resize(view.byteLength > 0 ? end - step : Math.min(end + step, view.buffer.maxByteLength));
   try {
@@ -69,13 +84,15 @@ function followsItsBuffer(view) {
 class Writer {
   parts = ["\xff\x0f"];
   /** Their bytes can only be awaited, so each has a place in `parts` kept for it. */
-  blobs = [];
-  #ids = new Map();
+  blobs = /** @type {[place: number, blob: Blob][]} */ ([]);
+  #ids = /** @type {Map<unknown, number>} */ (new Map());
 
+  /** @param {string} bytes */
   #add(bytes) {
     this.parts.push(bytes);
   }
 
+  /** @param {unknown} value */
   value(value) {
     if (value === undefined) this.#add("_");
     else if (value === null) this.#add("0");
@@ -83,7 +100,7 @@ class Writer {
     else if (typeof value === "string") this.#add(string(value));
     else if (typeof value === "bigint") this.#add(`Z${bigInt(value)}`);
     else if (typeof value === "number") this.#add(Object.is(value | 0, value) ? `I${varint(((value << 1) ^ (value >> 31)) >>> 0)}` : `N${double(value)}`);
-    else if (this.#ids.has(value)) this.#add(`^${varint(this.#ids.get(value))}`);
+    else if (this.#ids.has(value)) this.#add(`^${varint(this.#ids.get(value) ?? 0)}`);
     else {
       // A view follows its buffer, and is numbered after it.
       if (ArrayBuffer.isView(value)) this.value(value.buffer);
@@ -92,6 +109,7 @@ class Writer {
     }
   }
 
+  /** @param {object} value */
   #object(value) {
     if (Object.getPrototypeOf(value) === Object.prototype) this.#properties("o", value, Object.keys(value), "{");
     else if (Array.isArray(value)) this.#array(value);
@@ -108,23 +126,26 @@ class Writer {
     } else if (value instanceof ArrayBuffer) {
       const head = value.resizable ? `~${varint(value.byteLength)}${varint(value.maxByteLength)}` : `B${varint(value.byteLength)}`;
       this.#add(head + latin1(new Uint8Array(value)));
-    } else if (ArrayBuffer.isView(value)) this.#view(value);
+    } else if (ArrayBuffer.isView(value)) this.#view(/** @type {View} */ (value));
     else if (value instanceof Error && !(value instanceof DOMException)) this.#error(value);
     else this.#host(value);
   }
 
+  /** @param {string} start @param {object} object @param {string[]} keys @param {string} end */
   #properties(start, object, keys, end) {
     this.#add(start);
-    for (const key of keys) [key, object[key]].forEach((part) => this.value(part));
+    for (const key of keys) [key, Reflect.get(object, key)].forEach((part) => this.value(part));
     this.#add(end + varint(keys.length));
   }
 
+  /** @param {string} start @param {unknown[]} items @param {string} end */
   #items(start, items, end) {
     this.#add(start);
     items.forEach((item) => this.value(item));
     this.#add(end + varint(items.length));
   }
 
+  /** @param {unknown[]} array */
   #array(array) {
     const [keys, { length }] = [Object.keys(array), array];
     if (length === 0 || keys[length - 1] === `${length - 1}`) {
@@ -135,14 +156,18 @@ class Writer {
     this.#add(varint(length));
   }
 
+  /** @param {View} view */
   #view(view) {
     const { buffer, byteOffset, byteLength } = view;
     const tracksLength = buffer.resizable && followsItsBuffer(view);
     const flags = Number(tracksLength) | (buffer.resizable ? 2 : 0);
-    this.#add(`V${VIEWS[view[Symbol.toStringTag]]}${varint(byteOffset)}${varint(tracksLength ? 0 : byteLength)}${varint(flags)}`);
+    this.#add(`V${Reflect.get(VIEWS, view[Symbol.toStringTag])}${varint(byteOffset)}${varint(tracksLength ? 0 : byteLength)}${varint(flags)}`);
   }
 
-  /** V8's layout has room for a message, a stack and a cause. workerd's own keeps any name and property. */
+  /**
+   * V8's layout has room for a message, a stack and a cause. workerd's own keeps any name and property.
+   * @param {Error} error
+   */
   #error(error) {
     const keys = Object.getOwnPropertyNames(error);
     const isPlain = keys.every((key) => ["message", "stack", "cause"].includes(key)) && Object.keys(error).length === 0;
@@ -160,28 +185,34 @@ class Writer {
     this.#add(`\\${varint(HOST.Error)}${varint(number)}`);
     if (number === 0) this.value(error.name);
     this.value(error.message);
-    this.value(Object.fromEntries(keys.filter((key) => key !== "name" && key !== "message").map((key) => [key, error[key]])));
+    this.value(Object.fromEntries(keys.filter((key) => key !== "name" && key !== "message").map((key) => [key, Reflect.get(error, key)])));
   }
 
+  /** @param {object} value */
   #host(value) {
-    const kind = Object.keys(HOST).find((name) => value instanceof globalThis[name] && name !== "Error");
-    if (kind === undefined) throw new TypeError(`it holds a ${value.constructor?.name}`);
-    this.#add(`\\${varint(HOST[kind])}`);
-    if (kind === "DOMException") this.#add([value.name, value.message, value.stack ?? ""].map(utf8).join(""));
-    else if (kind === "Blob") {
+    /** @param {number} tag */
+    const begin = (tag) => this.#add(`\\${varint(tag)}`);
+    if (value instanceof DOMException) {
+      begin(HOST.DOMException);
+      this.#add([value.name, value.message, value.stack ?? ""].map(utf8).join(""));
+    } else if (value instanceof Blob) {
+      begin(HOST.Blob);
       this.#add(utf8(value.type) + varint(value.size));
       this.blobs.push([this.parts.push("") - 1, value]);
-    } else if (kind === "Headers") {
+    } else if (value instanceof Headers) {
+      begin(HOST.Headers);
       const lines = [...value].map(([name, text]) => varint(0) + utf8(name) + utf8(text));
       this.#add(varint(MUTABLE_HEADERS) + varint(lines.length) + lines.join(""));
-    } else if (kind === "Request") {
+    } else if (value instanceof Request) {
+      begin(HOST.Request);
       const { url, method, headers, redirect, cf, cache } = value;
       this.#add(utf8(url));
       this.value({ method, headers, redirect, cf, cache });
-    } else {
+    } else if (value instanceof Response) {
+      begin(HOST.Response);
       const { status, statusText, headers, cf } = value;
       this.value(null);
       this.value({ status, statusText, headers, cf });
-    }
+    } else throw new TypeError(`it holds a ${value.constructor?.name}`);
   }
 }
