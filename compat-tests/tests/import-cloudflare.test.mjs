@@ -40,7 +40,7 @@ test("objects, KV, D1 and R2 arrive whole through paged lists, and the token sta
   files.set("big", { body: randomBytes(1_500_000), etag: `${md5("parts")}-2` });
   files.set("dir//a b?%2.png", { body: "png", http_metadata, custom_metadata: { by: "é" } }).set("dir/", { body: "" }).set("last", { body: "z" });
 
-  const report = await deployed.report([], { env: { CLOUDFLARE_ACCOUNT_ID: "" } });
+  const report = await deployed.report(["--kv-in-bulk"], { env: { CLOUDFLARE_ACCOUNT_ID: "" } });
   assert.deepEqual(report.counts, { Class: { new: 7 }, KV: { new: 124 }, D1: { new: 1 }, R2: { new: 4 } });
   assert.match(report.notes.join("\n"), /no longer store anything: 1[^]*lags by minutes[^]*names are not known/);
   assert.deepEqual(api.requestsTo(idOf("never wrote")), []);
@@ -116,7 +116,7 @@ test("a run that was killed is continued, and --restart reads everything anew", 
   };
   await killAt("/d1/");
   const resumed = await deployed.report();
-  assert.deepEqual([resumed.counts, api.requestsTo("/export?"), api.requestsTo("/bulk/")], [{ D1: { new: 1 } }, [], []]);
+  assert.deepEqual([resumed.counts, api.requestsTo("/export?"), api.requestsTo("/values/")], [{ D1: { new: 1 } }, [], []]);
   assert.match(resumed.notes.join("\n"), /continued one that began at 20.*\(8\).*run the command again/);
 
   await killAt("/d1/");
@@ -142,7 +142,7 @@ test("429, 503, a cut download and an incomplete export are tried again, after t
   api.inject("/download", (reply) => ({ ...reply, cutAt: 5 }), 1);
   api.inject("/objects/file", (reply) => ({ ...reply, body: "wrong" }), 1);
 
-  assert.deepEqual((await deployed.report()).counts, { Class: { new: 4 }, KV: { new: 2 }, D1: { new: 1 }, R2: { new: 1 } });
+  assert.deepEqual((await deployed.report(["--kv-in-bulk"])).counts, { Class: { new: 4 }, KV: { new: 2 }, D1: { new: 1 }, R2: { new: 1 } });
   assert.deepEqual([limited, busy, cut, incomplete].map((id) => api.requestsTo(id).length), [2, 4, 2, 2]);
   const gapMs = (first, second) => second.atMs - first.atMs;
   assert.ok(gapMs(...api.requestsTo(limited)) >= 1000);
@@ -227,10 +227,10 @@ test("a bad token, a missing permission and a wrong setting are each named", asy
   assert.deepEqual(failed.map((line) => /permission (.*) for/.exec(line)[1]).sort(), ["D1 Write", "Workers KV Storage Read", "Workers R2 Storage Read"]);
 });
 
-test("--kv-one-by-one keeps a byte-order mark", async (t) => {
+test("a KV value keeps its byte-order mark", async (t) => {
   const deployed = await Deployed.start(t, { stores: true });
   deployed.kv.set("csv", { value: "\ufeffa,b" }).set("other", { value: "1" });
-  await deployed.run(["--only", "KV", "--kv-one-by-one"]);
+  await deployed.run(["--only", "KV"]);
   await deployed.serve(async (ask) => assert.equal((await ask("kv"))[0].hex, hex("\ufeffa,b")));
 });
 

@@ -98,7 +98,7 @@ test("imported ids", { concurrency: 2 }, async (suite) => {
     const [own, listed] = await original.act("ids", ["keeps its name ☃", "in a directory"]);
     const rooms = { [a]: {}, [b]: {}, [own]: { __ps_name: "keeps its name ☃" }, [listed]: {}, [unique]: { rooms: [{ title: "in a directory" }] } };
     await importRooms(project, rooms, [], { alarmMs: 1000 });
-    project.write({ "names.txt": "\uFEFFa\r\n\r\nc\r\n", "pairs.txt": `${b} b\n${"1".repeat(64)} other\n`, "bad.txt": "\nb\n" });
+    project.write({ "names.txt": "\uFEFFa\r\n\r\nc\r\n", "pairs.txt": `${b} b\n${"1".repeat(64)} other\n`, "bad.txt": `\n${b},"b"\n` });
     const names = async (args, env) => JSON.parse(/^\{$[^]*^\}$/m.exec(await succeed(project, ["import", "names", "--json", ...args], env))[0]).classes;
     assert.deepEqual(await names(["names.txt", "--dry-run"], original.env), [{ class: "test/Room", named: 1, unnamed: 4 }]);
     assert.deepEqual(await names(["names.txt"], original.env), [{ class: "test/Room", named: 1, unnamed: 4 }]);

@@ -1,4 +1,4 @@
-//! Pulls a KV namespace: text a hundred values at a time, and every other value by a request of its own.
+//! Pulls a KV namespace: each value by a request of its own, or if asked, text a hundred values at a time.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -18,6 +18,8 @@ use crate::wrangler_state::StoreKind;
 
 const PERMISSION: &str = "Workers KV Storage Read";
 const BULK_KEYS: usize = 100;
+/// Five minutes of Cloudflare's rate limit.
+const MANY_KEYS: u64 = 1200;
 /// A refused bulk read, whose values are too large together or not text, is repeated in as many parts.
 const SPLIT_PARTS: usize = 5;
 const MAX_VALUE_BYTES: u64 = 25 << 20;
@@ -49,11 +51,18 @@ struct Namespace<'a> {
     is_whole: AtomicBool,
 }
 
-pub fn plan<'a>(pull: &'a Pull, store: StoreSource, one_by_one: bool) -> Result<Job<'a>, Fault> {
+pub fn plan<'a>(pull: &'a Pull, store: StoreSource, in_bulk: bool) -> Result<Job<'a>, Fault> {
     let (target, namespace) = (pull.target, Namespace { pull, store, is_whole: AtomicBool::new(true) });
     let request = namespace.request(&["keys"]).query("limit", 1000);
     let listing = Listing::<Key>::fetch(pull.api, &request, target.scratch_folder())?;
-    let batch_keys = if one_by_one { 1 } else { BULK_KEYS };
+    let batch_keys = if in_bulk { BULK_KEYS } else { 1 };
+    if !in_bulk && listing.count > MANY_KEYS {
+        tracing::warn!(
+            "A KV namespace has {} keys, and each takes a request. If no value starts with a byte-order mark, \
+             --kv-in-bulk reads 100 at a time.",
+            listing.count
+        );
+    }
     let key_units = REQUEST_UNITS / batch_keys as u64;
     target.progress.expect(listing.count * key_units);
     Ok(Box::new(move || {

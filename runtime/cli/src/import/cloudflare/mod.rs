@@ -44,9 +44,9 @@ pub struct Arguments {
     /// Read everything anew, where an interrupted run would be continued
     #[arg(long, conflicts_with = "files")]
     restart: bool,
-    /// Read each KV value by a request of its own: slow, and exact for text that starts with a byte-order mark
+    /// Read KV's text values 100 at a time. One that starts with a byte-order mark may lose it
     #[arg(long, conflicts_with = "files")]
-    kv_one_by_one: bool,
+    kv_in_bulk: bool,
     /// The most requests to send in five minutes
     #[arg(long, value_name = "N", default_value_t = 1200, value_parser = value_parser!(u32).range(1..))]
     rate_limit: u32,
@@ -91,7 +91,7 @@ fn plan<'a>(pull: &'a Pull, source: Source, arguments: &Arguments) -> Option<Job
     let section = source.section();
     let job = match source {
         Source::Class(class) => objects::plan(pull, class),
-        Source::Kv(store) => kv::plan(pull, store, arguments.kv_one_by_one),
+        Source::Kv(store) => kv::plan(pull, store, arguments.kv_in_bulk),
         Source::D1(store) => Ok(d1::plan(pull, store)),
         Source::R2(store) => r2::plan(pull, store),
     };

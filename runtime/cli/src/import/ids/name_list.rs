@@ -10,7 +10,8 @@ use solid_protocol::ObjectId;
 use crate::output::Problem;
 
 const ID_DIGITS: usize = 64;
-const SEPARATORS: [char; 3] = [' ', '\t', ','];
+/// Not a comma: the quotes of a CSV file would pass for part of a name.
+const SEPARATORS: [char; 2] = [' ', '\t'];
 /// With room for an id, a separator, a byte-order mark and a line's end.
 const MAX_LINE_BYTES: usize = MAX_NAME_BYTES + ID_DIGITS + 6;
 
