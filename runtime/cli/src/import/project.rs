@@ -12,6 +12,19 @@ use crate::store::StoreArguments;
 use crate::wrangler_state::StoreKind;
 
 #[derive(clap::Args)]
+pub struct WorkerArguments {
+    /// The configuration file [default: the nearest wrangler.json, .jsonc or .toml]. Repeat it for several Workers
+    #[arg(short, long, value_name = "FILE")]
+    config: Vec<PathBuf>,
+    /// The `env` section to use
+    #[arg(short, long, value_name = "NAME")]
+    env: Option<String>,
+    /// Run as if started in this folder
+    #[arg(long, value_name = "DIR")]
+    cwd: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
 pub struct TargetArguments {
     /// Read and check everything, and say what would be done, but store nothing
     #[arg(long)]
@@ -22,15 +35,8 @@ pub struct TargetArguments {
     /// Print the report as JSON
     #[arg(long)]
     pub json: bool,
-    /// The configuration file [default: the nearest wrangler.json, .jsonc or .toml]. Repeat it for several Workers
-    #[arg(short, long, value_name = "FILE")]
-    config: Vec<PathBuf>,
-    /// The `env` section to use
-    #[arg(short, long, value_name = "NAME")]
-    env: Option<String>,
-    /// Run as if started in this folder
-    #[arg(long, value_name = "DIR")]
-    cwd: Option<PathBuf>,
+    #[command(flatten)]
+    workers: WorkerArguments,
     /// The state folder to import into [default: .solid-workerd beside the configuration]
     #[arg(long, value_name = "DIR")]
     persist_to: Option<PathBuf>,
@@ -62,9 +68,9 @@ impl TargetArguments {
     /// It also starts the log and enters `--cwd`.
     pub fn project(&self) -> Result<Project, Problem> {
         output::start(LogLevel::Warn, Sources::default());
-        self.cwd.as_deref().map_or(Ok(()), enter_folder)?;
+        self.workers.enter_cwd()?;
         let linked = |development| -> Result<_, Problem> {
-            let mut manifests = manifests(&self.config, self.env.as_ref(), development)?;
+            let mut manifests = self.workers.manifests(development)?;
             wrangler_compat::link(manifests.iter_mut())?;
             Ok(manifests)
         };
@@ -86,12 +92,18 @@ impl TargetArguments {
     }
 }
 
-/// Of the Workers that `--config` and `--env` choose.
-pub(super) fn manifests(config: &[PathBuf], env: Option<&String>, development: bool) -> Result<Vec<Manifest>, Problem> {
-    let common = LoadOptions { cwd: std::env::current_dir()?, env: env.cloned(), development, ..Default::default() };
-    let of_file = |place| LoadOptions { config: config.get(place).cloned(), ..common.clone() };
-    let options: Vec<_> = (0..config.len().max(1)).map(of_file).collect();
-    Ok(wrangler_compat::load_all(&options)?.into_iter().map(|it| it.manifest).collect())
+impl WorkerArguments {
+    pub fn enter_cwd(&self) -> Result<(), Problem> {
+        self.cwd.as_deref().map_or(Ok(()), enter_folder)
+    }
+
+    pub fn manifests(&self, development: bool) -> Result<Vec<Manifest>, Problem> {
+        let (cwd, env) = (std::env::current_dir()?, self.env.clone());
+        let common = LoadOptions { cwd, env, development, ..Default::default() };
+        let of_file = |place| LoadOptions { config: self.config.get(place).cloned(), ..common.clone() };
+        let options: Vec<_> = (0..self.config.len().max(1)).map(of_file).collect();
+        Ok(wrangler_compat::load_all(&options)?.into_iter().map(|it| it.manifest).collect())
+    }
 }
 
 fn store_of(binding: &Binding) -> Option<(StoreKind, &str)> {

@@ -7,8 +7,7 @@ use serde_json::{Value, json};
 use solid_ids::{SECRET_VARIABLE, URL_VARIABLE};
 use wrangler_compat::Manifest;
 
-use crate::arguments::enter_folder;
-use crate::import::project;
+use crate::import::project::WorkerArguments;
 use crate::output::Problem;
 use crate::table::{print, printable};
 
@@ -32,20 +31,13 @@ pub struct Arguments {
     /// Replace files that are there and differ
     #[arg(long)]
     force: bool,
-    /// The configuration file [default: the nearest wrangler.json, .jsonc or .toml]. Repeat it for several Workers
-    #[arg(short, long, value_name = "FILE")]
-    config: Vec<PathBuf>,
-    /// The `env` section to use
-    #[arg(short, long, value_name = "NAME")]
-    env: Option<String>,
-    /// Run as if started in this folder
-    #[arg(long, value_name = "DIR")]
-    cwd: Option<PathBuf>,
+    #[command(flatten)]
+    workers: WorkerArguments,
 }
 
-pub fn run(Arguments { folder, force, config, env, cwd }: &Arguments) -> Result<(), Problem> {
-    cwd.as_deref().map_or(Ok(()), enter_folder)?;
-    let manifests = project::manifests(config, env.as_ref(), false)?;
+pub fn run(Arguments { folder, force, workers }: &Arguments) -> Result<(), Problem> {
+    workers.enter_cwd()?;
+    let manifests = workers.manifests(false)?;
     let configuration = format!("{:#}\n", configuration(&manifests)?);
     let files = SOURCES
         .into_iter()
