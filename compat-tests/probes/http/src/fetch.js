@@ -130,7 +130,7 @@ fetches("abort-before-the-reply", ({ stub }) => ({
     sleep(50).then(() => controller.abort(new RangeError("stop")));
     return stub.fetch("http://peer/slow", { signal: controller.signal });
   },
-  callee: async () => (await sleep(300), logOf(stub)),
+  callee: async () => (await sleep(900), logOf(stub, 2)),
 }));
 
 fetches("abort-during-the-body", ({ stub }) => ({

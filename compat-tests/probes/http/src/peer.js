@@ -22,7 +22,7 @@ const routes = {
   broken: () => new Response(new ReadableStream({ start: (c) => c.enqueue(utf8("a")), async pull(c) { await sleep(20); c.error(new RangeError("broke")); } })),
   async slow(request, query, log) {
     request.signal.addEventListener("abort", () => log.push(`${request.signal.reason}`));
-    await sleep(200);
+    await sleep(1000);
     log.push("finished");
     return new Response("late");
   },
