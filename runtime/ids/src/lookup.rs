@@ -59,9 +59,11 @@ impl ImportedIds {
     /// The name's id, if that can be had without waiting for a write or for the Worker.
     pub(crate) fn settled_id(&self, namespace: NamespaceId, name: &Name, own_id: ObjectId) -> Result<Option<ObjectId>> {
         let class = &self.classes[&namespace];
-        Ok(match self.table.find(namespace, [], [name])?.id_of(name)? {
+        let found = self.table.find(namespace, [own_id], [name])?;
+        let is_imported = found.has(Kind::Known, own_id);
+        Ok(match found.id_of(name)? {
             // It got that id when no object was unnamed, so a later import may have brought its own.
-            Some(id) if id == own_id && class.any_unnamed(&self.table, namespace)?.is_some() => None,
+            Some(id) if id == own_id && !is_imported && class.any_unnamed(&self.table, namespace)?.is_some() => None,
             listed => listed.or(class.record.is_finished.then_some(own_id)),
         })
     }

@@ -87,13 +87,13 @@ impl IdTable {
         Ok(learned)
     }
 
-    /// Makes these names lead to the ids that the class's own key gives, though it has unnamed objects.
+    /// For objects that are imported by name alone. They have ids of the class's own, though it has unnamed objects.
     pub fn keep_own_ids(&self, class: &Class, names: &[Name]) -> Result<()> {
         if self.class(class.namespace)?.is_none() {
             return Ok(());
         }
         let rows = names.iter().map(|name| name.rows(class.namespace, name.own_id(&class.unique_key)));
-        Ok(self.rows().add(&Vec::from_iter(rows.map(|[id_of_name, ..]| id_of_name)))?)
+        Ok(self.rows().add(&Vec::from_iter(rows.flat_map(|[id_of_name, _, known]| [known, id_of_name])))?)
     }
 
     /// For an object that Wrangler made while it ran on an export. One without a name came from `newUniqueId()`, so it

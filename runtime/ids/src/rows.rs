@@ -14,7 +14,8 @@ use crate::{IdsError, Result};
 pub(crate) enum Kind {
     /// A [`ClassRecord`].
     Class = 0,
-    /// By id: its jurisdiction, or null. Every foreign id that is known has one.
+    /// By id: its jurisdiction, or null. Every foreign id that is known has one, and so has an object that was
+    /// imported by name alone.
     Known = 1,
     /// By id: an imported object whose name is not known. It counts for nothing once the id has a `NameOfId`.
     Unnamed = 2,
