@@ -130,7 +130,10 @@ fetches("abort-before-the-reply", ({ stub }) => ({
     sleep(50).then(() => controller.abort(new RangeError("stop")));
     return stub.fetch("http://peer/slow", { signal: controller.signal });
   },
-  callee: async () => (await sleep(900), logOf(stub, 2)),
+  async callee() {
+    await sleep(900);
+    return until(async () => { const log = await logOf(stub); return log.includes("finished") && log; }, 1500);
+  },
 }));
 
 fetches("abort-during-the-body", ({ stub }) => ({
