@@ -181,7 +181,8 @@ export const FAULTS = {
     const [object, id] = [await load.objectOn("a"), await memberId(cluster, a)];
     const { instance, end: started } = await load.read("a", object);
     const answer = await ask(cluster.nodes.b, "spin", object, 10 * LEASE_MS);
-    assert.ok(performance.now() - started >= 10 * LEASE_MS, answer.error);
+    assert.equal(answer.error, undefined, `${answer.error}\n${cluster.output}`);
+    assert.ok(performance.now() - started >= 10 * LEASE_MS);
     assert.deepEqual([answer.instance, await memberId(cluster, a)], [instance, id]);
   },
 
