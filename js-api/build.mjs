@@ -1,8 +1,8 @@
 // Bundles src/ and prints a JSON object of script name -> source.
 //
 // "main" goes into the snapshot. The others are CommonJS scripts that src/node/loader.ts evaluates on first use: one
-// for each file of src/node/, src/check/ and the built-in classes, named by its path in src/, and one for each npm
-// entry point that those name.
+// for each file of src/node/, src/check/, src/testing/ and the built-in classes, named by its path in src/, and one for
+// each npm entry point that those name. "test-driver" is that folder of the repository, for Node.js.
 import { readdirSync, readFileSync } from "node:fs";
 import { join, posix, sep } from "node:path";
 import { build, transform } from "esbuild";
@@ -16,7 +16,7 @@ const BUNDLE = { ...OUTPUT, absWorkingDir: import.meta.dirname, bundle: true, wr
 const filesIn = (folder) => readdirSync(folder, { recursive: true }).map((file) => file.replaceAll(sep, "/"));
 
 const classFiles = Object.values(JSON.parse(readFileSync(join(SOURCES, "builtin-classes/registry.json"), "utf8")));
-const isLazy = (name) => /^(node|check)\//.test(name) || name.includes("/builtin/") || classFiles.includes(name);
+const isLazy = (name) => /^(node|check|testing)\//.test(name) || name.includes("/builtin/") || classFiles.includes(name);
 const ownFiles = filesIn(SOURCES).filter(
   (name) => name.endsWith(".ts") && isLazy(name) && !NODE_FILES_IN_MAIN.includes(name),
 );
@@ -91,6 +91,12 @@ async function mainScript() {
   return outputFiles[0].text;
 }
 
+async function driverScript() {
+  const entryPoints = ["../test-driver/src/main.ts"];
+  const { outputFiles } = await build({ ...BUNDLE, entryPoints, format: "esm", platform: "node", target: "node20" });
+  return outputFiles[0].text;
+}
+
 const own = await Promise.all(ownFiles.map(ownScript));
-const [main, bundled] = await Promise.all([mainScript(), packageScripts()]);
-process.stdout.write(JSON.stringify({ main, ...Object.fromEntries([...own, ...bundled]) }));
+const [main, bundled, driver] = await Promise.all([mainScript(), packageScripts(), driverScript()]);
+process.stdout.write(JSON.stringify({ main, "test-driver": driver, ...Object.fromEntries([...own, ...bundled]) }));

@@ -18,7 +18,7 @@ function createRequire(from: unknown): (specifier: string) => unknown {
       "The argument must be a file URL object, a file URL string, or an absolute path string.",
     );
   }
-  return (specifier) => requireModule(resolveModule(`${specifier}`, path.replace(/^(file:)?\/*/, "")));
+  return (specifier) => requireModule(resolveModule(`${specifier}`, path.startsWith("/") ? path : decodeURIComponent(path.replace(/^file:\/*/, "/")), true));
 }
 
 const refused = unimplemented("module", REFUSED);

@@ -21,7 +21,9 @@ import { createStorage, StorageHandle } from "../storage/index.ts";
 import { hibernationOf } from "../websocket/hibernation.ts";
 import { env } from "../worker/bindings.ts";
 import { bindHandler, callHandler } from "../worker/handlers.ts";
+import { asOwnEvent, loadMain } from "../worker/late-main.ts";
 import { exportNamed, type Namespace, settings } from "../worker/settings.ts";
+import { blockConcurrencyWhile } from "./block.ts";
 import { Facets, type FacetStart } from "./facets.ts";
 import { idOfRunningObject, partsOf } from "./id.ts";
 import { resetObject } from "./reset.ts";
@@ -99,7 +101,10 @@ export class Instance {
       const id = idOfRunningObject(namespace, digits, name);
       return { className, props: {}, place: { namespace, digits, depth: 0, id } };
     };
-    this.#construct(findStart, sqlite);
+    enterFrame(this.context.frame);
+    const loading = loadMain?.();
+    if (loading === undefined) this.#construct(findStart, sqlite);
+    else void blockConcurrencyWhile(() => asOwnEvent(loading)).then(() => this.#construct(findStart, sqlite));
   }
 
   constructFacet(parent: Instance | undefined, number: number): void {

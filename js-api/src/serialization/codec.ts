@@ -60,6 +60,11 @@ export function serializeForStorage(value: unknown): Uint8Array<ArrayBuffer> {
   return write(value, FLATTEN, true, toBytes);
 }
 
+/** Bytes that stock V8 reads. */
+export function serializeForNode(value: unknown): Uint8Array<ArrayBuffer> {
+  return write(value, { ...FLATTEN, writesV8Errors: true }, true, toBytes);
+}
+
 export function appendForStorage(target: ByteWriter, value: unknown): void {
   write(value, FLATTEN, true, (writer) => target.raw(writer.written()));
 }

@@ -23,6 +23,8 @@ const NO_KEYS: readonly string[] = [];
 
 /** What differs between storage, cloning and RPC. */
 export interface WritePolicy {
+  /** Whatever the flags say, since only workerd reads the other layout. */
+  readonly writesV8Errors?: boolean;
   /** Whether instances of the program's own classes become plain objects, or are refused. */
   readonly flattensInstances: boolean;
   /** Data to write in place of a function, proxy, class instance or shared buffer. */
@@ -150,7 +152,7 @@ export class ValueWriter extends ByteWriter {
         return this.#buffer(value as ArrayBuffer);
       case ValueKind.Error:
         if (this.#host(value)) return;
-        return (flags.enhanced_error_serialization ? writeHostError : writeV8Error)(value as Error, this);
+        return (flags.enhanced_error_serialization && !this.#policy?.writesV8Errors ? writeHostError : writeV8Error)(value as Error, this);
       case ValueKind.RegExp:
         return this.#regExp(value as RegExp);
       case ValueKind.NumberObject:

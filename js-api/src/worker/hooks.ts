@@ -8,17 +8,18 @@ import { enterFrame, type Frame, GLOBAL_FRAME } from "../core/frame.ts";
 import { exposeGlobals } from "../core/globals.ts";
 import { logUncaught, traceOf } from "../core/log.ts";
 import { type Message, NO_PORTS, Port } from "../core/port.ts";
-import type { Kind, Payload } from "../core/protocol.ts";
+import { Kind, type Payload } from "../core/protocol.ts";
 import { runStartupSteps } from "../core/startup.ts";
 import type { Wakeup } from "../core/wakeups.ts";
 import { loadScript } from "../node/loader.ts";
 import { Instance, instances } from "../objects/instance.ts";
+import type * as Testing from "../testing/start.ts";
 import { reportRejectionHandled, reportUnhandledRejection } from "../web/index.ts";
 import { fillEnv } from "./bindings.ts";
 import { serveEntrypoint } from "./entrypoint.ts";
 import { fillExports } from "./loopback.ts";
 import { moduleExports, resolveModule } from "./modules.ts";
-import { setMainExports, setSettings, settings, type WorkerSettings } from "./settings.ts";
+import { isUnderTest, setMainExports, setSettings, settings, type WorkerSettings } from "./settings.ts";
 import { formatStack } from "./stack.ts";
 import { startFaults } from "./start-faults.ts";
 
@@ -44,6 +45,10 @@ function portsOf(context: Context, first: number, count: number): readonly Port[
 const request: Delivery<string> = (id, kind, code, head, body, firstPort, portCount, entrypoint) => {
   const context = new Context(id);
   const ports = portsOf(context, firstPort, portCount);
+  if (kind === Kind.Data && isUnderTest()) {
+    enterFrame(context.frame);
+    return loadScript<typeof Testing>("testing/start.ts").start(ports[0]);
+  }
   serveEntrypoint(context, entrypoint, { kind, code, head, body, ports, last: false });
 };
 
@@ -86,6 +91,7 @@ const hooks = {
   },
 
   loaded(mainExports: Readonly<Record<string, unknown>>): void {
+    if (isUnderTest()) return;
     setMainExports(settings.isBuiltin ? builtinClasses() : mainExports);
     const [fault] = startFaults();
     if (fault !== undefined) throw new Error(fault.message);

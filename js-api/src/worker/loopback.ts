@@ -56,25 +56,40 @@ function loopbackPrototype(name: string, base: { readonly prototype: object }): 
   return Loop.prototype;
 }
 
+let prototypes: Readonly<Record<"service" | "namespace" | "class", object>> | undefined;
+
+/** Undefined for a Workflow that the configuration does not export. */
+function loopbackOf(name: string): unknown {
+  const workflow = settings.triggers.workflows.find((declared) => declared.exported && declared.class === name);
+  const [exported, namespace] = [exportNamed(name), namespaceOf(name)];
+  if (workflow || isWorkflowClass(exported)) return workflow && workflowBinding(workflow.name);
+  prototypes ??= {
+    service: loopbackPrototype("LoopbackServiceStub", Fetcher),
+    namespace: loopbackPrototype("LoopbackDurableObjectNamespace", DurableObjectNamespace),
+    class: loopbackPrototype("LoopbackDurableObjectClass", DurableObjectClass),
+  };
+  const asService = (props: unknown): object => entrypointStub({ name, props });
+  const asClass = (props: unknown): object => new DurableObjectClass(INTERNAL, { className: name, props });
+  const isObjectClass = typeof exported === "function" && exported.prototype instanceof DurableObject;
+  const loopback = namespace
+    ? new Loopback(prototypes.namespace, namespace, asClass)
+    : isObjectClass
+      ? new Loopback(prototypes.class, asClass({}), asClass)
+      : new Loopback(prototypes.service, asService({}), asService);
+  return loopback.makeProxy();
+}
+
 export function fillExports(): void {
-  const servicePrototype = loopbackPrototype("LoopbackServiceStub", Fetcher);
-  const namespacePrototype = loopbackPrototype("LoopbackDurableObjectNamespace", DurableObjectNamespace);
-  const classPrototype = loopbackPrototype("LoopbackDurableObjectClass", DurableObjectClass);
+  Object.setPrototypeOf(loopbackExports, Object.prototype);
   for (const name of exportNames()) {
-    if (isWorkflowClass(exportNamed(name))) {
-      const workflow = settings.triggers.workflows.find((declared) => declared.exported && declared.class === name);
-      if (workflow) loopbackExports[name] = workflowBinding(workflow.name);
-      continue;
-    }
-    const asService = (props: unknown): object => entrypointStub({ name, props });
-    const asClass = (props: unknown): object => new DurableObjectClass(INTERNAL, { className: name, props });
-    const [exported, namespace] = [exportNamed(name), namespaceOf(name)];
-    const isObjectClass = typeof exported === "function" && exported.prototype instanceof DurableObject;
-    const loopback = namespace
-      ? new Loopback(namespacePrototype, namespace, asClass)
-      : isObjectClass
-        ? new Loopback(classPrototype, asClass({}), asClass)
-        : new Loopback(servicePrototype, asService({}), asService);
-    loopbackExports[name] = loopback.makeProxy();
+    const loopback = loopbackOf(name);
+    if (loopback !== undefined) loopbackExports[name] = loopback;
   }
+}
+
+/** For a test that uses `exports` before the main module is there: any name that a class could have is taken for one. */
+export function guessExports(): void {
+  const get = (plain: object, name: string | symbol): unknown =>
+    typeof name === "string" && /^(default$|[A-Z])/.test(name) ? (loopbackExports[name] = loopbackOf(name)) : Reflect.get(plain, name);
+  Object.setPrototypeOf(loopbackExports, new Proxy({}, { get }));
 }

@@ -12,6 +12,16 @@ const ops = declareOps<{
 
 const loaded = new Map<string, { exports: unknown }>();
 
+/** Undefined leaves it to the Worker's own and the built-in modules. */
+type ModuleFinder = (specifier: string, importer: string, isRequire: boolean) => string | undefined;
+
+let findElsewhere: ModuleFinder | undefined;
+
+/** For `solid-workerd test`. */
+export function setModuleFinder(finder: ModuleFinder): void {
+  findElsewhere = finder;
+}
+
 function folderOf(name: string): string {
   return name.slice(0, Math.max(name.lastIndexOf("/"), 0));
 }
@@ -26,8 +36,10 @@ function pathOf(specifier: string, referrer: string): string {
   return segments.join("/");
 }
 
-export function resolveModule(specifier: string, referrer: unknown): string {
+export function resolveModule(specifier: string, referrer: unknown, isRequire = false): string {
   const importer = typeof referrer === "string" ? referrer : "";
+  const found = findElsewhere?.(specifier, importer, isRequire);
+  if (found !== undefined) return found;
   const isBuiltin = /^(node|cloudflare|solid):/.test(specifier);
   const path = isBuiltin ? specifier : pathOf(specifier, importer);
   if (ops.op_module_kind(path) !== null) return path;
@@ -50,8 +62,9 @@ export function requireModule(name: string): unknown {
   // Registered before it runs, so that a cycle sees the exports so far.
   loaded.set(name, module);
   if (kind === "CommonJs") {
-    const require = (specifier: string): unknown => requireModule(resolveModule(specifier, name));
-    const parameters = [module.exports, require, module, `/${name}`, `/${folderOf(name)}`];
+    const require = (specifier: string): unknown => requireModule(resolveModule(specifier, name, true));
+    const path = name.startsWith("/") ? name : `/${name}`;
+    const parameters = [module.exports, require, module, path, folderOf(path) || "/"];
     try {
       runInFrame(GLOBAL_FRAME, () => Reflect.apply(value as () => void, module.exports, parameters));
     } catch (error) {

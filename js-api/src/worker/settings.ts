@@ -33,6 +33,8 @@ export interface WorkerSettings {
   readonly main: string;
   /** Whether this is the server's own isolate, which runs the built-in classes and no Workers code. */
   readonly isBuiltin: boolean;
+  /** Whether the server is a host of `solid-workerd test`. */
+  readonly isTesting: boolean;
   readonly compatibilityDate: string;
   readonly compatibilityFlags: readonly string[];
   readonly bindings: readonly Binding[];
@@ -50,6 +52,11 @@ let mainExports: Readonly<Record<string, unknown>> = {};
 
 export function setSettings(value: WorkerSettings): void {
   settings = value;
+}
+
+/** Whether tests run in this isolate, and supply its main module. */
+export function isUnderTest(): boolean {
+  return settings.isTesting && !settings.isBuiltin && settings.workers[0].name === settings.name;
 }
 
 export function setMainExports(value: Readonly<Record<string, unknown>>): void {

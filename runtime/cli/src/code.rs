@@ -35,6 +35,7 @@ pub fn shared(durability: &Durability, cache_bytes: u64) -> Result<Shared, Probl
         declarations: Default::default(),
         bucket: Default::default(),
         imported_ids: Default::default(),
+        test_driver: Default::default(),
     })
 }
 
@@ -65,7 +66,7 @@ pub fn prepare(workers: &[Worker], namespaces: &[Vec<durability::Namespace>], sh
     let code = |(Worker { manifest, bundle, assets }, own): (&Worker, &WorkerClasses)| Code {
         name: manifest.name.clone(),
         main: bundle.main.clone(),
-        modules: bundle.modules.iter().map(|source| (source.name.clone(), module(source))).collect(),
+        modules: bundle.modules.iter().map(|source| (source.name.clone(), module(source).into())).collect(),
         compatibility_date: manifest.compatibility_date.clone(),
         compatibility_flags: manifest.compatibility_flags.clone(),
         bindings: serde_json::to_value(&manifest.bindings).expect("bindings are plain JSON"),

@@ -24,6 +24,7 @@ mod stop;
 mod store;
 mod store_copy;
 mod table;
+mod test;
 mod triggers;
 mod version;
 mod wrangler_flags;
@@ -51,6 +52,10 @@ enum Command {
     Build(build::Arguments),
     /// Say what of the project will run here, what differs from Cloudflare and what is missing
     Check(check::Arguments),
+    /// Run the project's own tests in this runtime
+    Test(test::Arguments),
+    #[command(hide = true)]
+    TestHost(test::host::Arguments),
     /// Run the compatibility probes here, beside another runtime, or on your database
     Compat(compat::Arguments),
     /// Run SQL and migrations on a D1 database
@@ -96,6 +101,8 @@ fn run() -> Result<ExitCode, Problem> {
         Command::Serve(arguments) => serve::run(*arguments),
         Command::Build(arguments) => build::run(arguments),
         Command::Check(arguments) => check::run(arguments),
+        Command::Test(arguments) => return test::run(arguments),
+        Command::TestHost(arguments) => test::host::run(arguments),
         Command::Compat(arguments) => return compat::run(arguments),
         Command::D1(command) => d1::run(command),
         Command::DeadLetters(command) => dead_letters::run(command),

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize, Serializer};
 use solid_engine::shard::{Assets, Service};
 use solid_protocol::NamespaceId;
 
-use crate::Declarations;
+use crate::{Declarations, TestDriver};
 
 /// Fixed, so that built-in classes behave the same beside any Worker.
 const BUILTIN_COMPATIBILITY_DATE: &str = "2026-08-01";
@@ -21,7 +21,7 @@ pub struct Code {
     pub name: String,
     pub main: String,
     #[serde(skip)]
-    pub modules: HashMap<String, Module>,
+    pub modules: HashMap<String, Arc<Module>>,
     pub compatibility_date: String,
     pub compatibility_flags: Vec<String>,
     /// js-api's `Binding[]`.
@@ -64,8 +64,15 @@ pub struct Shared {
     /// Set like `bucket`, if any class has foreign ids.
     #[serde(skip)]
     pub imported_ids: Arc<OnceLock<Arc<solid_ids::ImportedIds>>>,
+    /// Set like `bucket`, under `solid-workerd test`. js-api only learns whether there is one.
+    #[serde(rename = "isTesting", serialize_with = "is_set")]
+    pub test_driver: Arc<OnceLock<Arc<dyn TestDriver>>>,
     /// The budget of each Worker's caches.
     pub cache_bytes: u64,
+}
+
+fn is_set<T, S: Serializer>(cell: &Arc<OnceLock<T>>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_bool(cell.get().is_some())
 }
 
 impl Code {
@@ -74,7 +81,7 @@ impl Code {
         Self {
             name: String::new(),
             main: BUILTIN_MAIN.into(),
-            modules: [(BUILTIN_MAIN.into(), Module { kind: ModuleKind::Esm, contents: Vec::new() })].into(),
+            modules: [(BUILTIN_MAIN.into(), Module { kind: ModuleKind::Esm, contents: Vec::new() }.into())].into(),
             compatibility_date: BUILTIN_COMPATIBILITY_DATE.into(),
             compatibility_flags: Vec::new(),
             bindings: serde_json::json!([]),
@@ -104,7 +111,7 @@ pub struct Module {
     pub contents: Vec<u8>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ModuleKind {
     Esm,
     CommonJs,

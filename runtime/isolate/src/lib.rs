@@ -17,8 +17,10 @@ mod modules;
 mod ops;
 mod payload;
 mod platform;
+mod testing;
 mod turn;
 
 pub use code::{Code, Module, ModuleKind, Namespace, Shared, WorkerClasses, builtin_class_names};
 pub use declarations::{Declarations, DeclaredWorker};
 pub use isolate::{Isolate, StartError};
+pub use testing::{TestDriver, test_driver_source};

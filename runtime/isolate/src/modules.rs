@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::code::{Code, ModuleKind};
+use crate::code::{self, Code, ModuleKind};
 use crate::hooks::{Hooks, call};
 use crate::payload::string;
 
@@ -16,6 +16,8 @@ type Module<'s> = v8::Local<'s, v8::Module>;
 
 pub struct Modules {
     pub code: Arc<Code>,
+    /// The files that a test run has loaded, by their absolute paths.
+    added: RefCell<HashMap<String, Arc<code::Module>>>,
     by_name: RefCell<HashMap<String, v8::Global<v8::Module>>>,
     names: RefCell<HashMap<v8::Global<v8::Module>, String>>,
     /// The module that each importer's specifier stands for.
@@ -24,15 +26,23 @@ pub struct Modules {
 
 impl Modules {
     pub fn install(isolate: &mut v8::Isolate, code: Arc<Code>) {
-        let (by_name, names, links) = Default::default();
-        isolate.set_slot(Rc::new(Self { code, by_name, names, links }));
+        let (added, by_name, names, links) = Default::default();
+        isolate.set_slot(Rc::new(Self { code, added, by_name, names, links }));
         isolate.set_host_import_module_dynamically_callback(import_dynamically);
         isolate.set_host_import_module_with_phase_dynamically_callback(import_phase_dynamically);
-        isolate.set_host_initialize_import_meta_object_callback(leave_import_meta_empty);
+        isolate.set_host_initialize_import_meta_object_callback(fill_import_meta);
     }
 
     pub fn of(isolate: &v8::Isolate) -> Rc<Self> {
         isolate.get_slot::<Rc<Self>>().expect("modules are installed before any is named").clone()
+    }
+
+    pub fn source(&self, name: &str) -> Option<Arc<code::Module>> {
+        self.code.modules.get(name).cloned().or_else(|| self.added.borrow().get(name).cloned())
+    }
+
+    pub fn add(&self, path: String, module: code::Module) {
+        self.added.borrow_mut().insert(path, module.into());
     }
 
     /// Gives the module and the promise of its evaluation. `None` leaves an exception pending.
@@ -80,7 +90,7 @@ impl Modules {
             return Some(v8::Local::new(scope, module));
         }
         let js_name = string(scope, name);
-        let module = match self.code.modules.get(name) {
+        let module = match self.source(name) {
             Some(source) if source.kind == ModuleKind::Esm => {
                 let text = v8::String::new_from_utf8(scope, &source.contents, v8::NewStringType::Normal)?;
                 let origin = script_origin(scope, js_name, true);
@@ -175,10 +185,12 @@ fn finish_import(scope: &mut v8::PinScope, arguments: v8::FunctionCallbackArgume
     let request = arguments.data().cast::<v8::Array>();
     let mut import = || {
         let name = resolve(scope, request.get_index(scope, 0)?.cast(), request.get_index(scope, 1)?)?;
-        // A module's top level is global scope, whoever imports it.
-        let frame = scope.get_continuation_preserved_embedder_data();
-        scope.set_continuation_preserved_embedder_data(v8::undefined(scope).into());
-        let evaluation = Modules::of(scope).evaluate(scope, &name);
+        // A module's top level is global scope, whoever imports it. Only Vitest's own modules set timers there.
+        let (modules, frame) = (Modules::of(scope), scope.get_continuation_preserved_embedder_data());
+        if !modules.added.borrow().contains_key(&name) {
+            scope.set_continuation_preserved_embedder_data(v8::undefined(scope).into());
+        }
+        let evaluation = modules.evaluate(scope, &name);
         scope.set_continuation_preserved_embedder_data(frame);
         let (module, evaluated) = evaluation?;
         evaluated.then(scope, v8::Function::builder(give_data).data(module.get_module_namespace()).build(scope)?)
@@ -205,4 +217,13 @@ fn import_phase_dynamically<'s>(
     Some(resolver.get_promise(scope))
 }
 
-extern "C" fn leave_import_meta_empty(_: v8::Local<v8::Context>, _: v8::Local<v8::Module>, _: v8::Local<v8::Object>) {}
+/// As in workerd, a Worker's own modules get nothing.
+extern "C" fn fill_import_meta(context: v8::Local<v8::Context>, module: Module, meta: v8::Local<v8::Object>) {
+    // SAFETY: V8 calls this on the isolate's thread, with the context that is running.
+    v8::callback_scope!(unsafe scope, context);
+    let modules = Modules::of(scope);
+    let path = modules.name_of(scope, module).filter(|name| modules.added.borrow().contains_key(name));
+    if let Some(url) = path.and_then(|path| deno_core::url::Url::from_file_path(path).ok()) {
+        meta.create_data_property(scope, string(scope, "url").into(), string(scope, url.as_str()).into());
+    }
+}

@@ -37,6 +37,15 @@ pub struct Bundle {
     pub appendix: Option<(Arc<File>, u64)>,
 }
 
+impl Bundle {
+    /// For a Worker whose code comes from elsewhere.
+    pub fn empty() -> Self {
+        let main = Module { name: "index.js".into(), kind: ModuleKind::Esm, contents: Vec::new(), source_map: None };
+        let (warnings, watch) = Default::default();
+        Self { main: main.name.clone(), modules: vec![main], warnings, watch, appendix: None }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Module {
     /// Relative and slash-separated. Imports are relative to the importing module's name.

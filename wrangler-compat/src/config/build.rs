@@ -16,7 +16,7 @@ pub struct BuildSettings {
     /// Whether a missing class, entrypoint or assets directory fails the build. `check` looks for them afterwards.
     pub checks_declarations: bool,
     /// A project of assets alone has its own folder here.
-    pub(crate) main: PathBuf,
+    pub main: PathBuf,
     pub(crate) main_place: (Source, Range<usize>),
     pub(crate) base_dir: PathBuf,
     pub(crate) command: Option<BuildCommand>,
@@ -31,7 +31,7 @@ pub struct BuildSettings {
     /// Separated by commas.
     pub(crate) conditions: String,
     pub(crate) platform: Option<String>,
-    pub(crate) define: Variables,
+    pub define: Variables,
     pub(crate) alias: Variables,
     /// The project's rules, then the defaults.
     pub(crate) rules: Vec<Rule>,
@@ -62,6 +62,11 @@ const DEFAULT_RULES: [(ModuleKind, &[&str]); 3] = [
 ];
 
 impl BuildSettings {
+    /// Each with its globs. The first that matches a file decides.
+    pub fn rules_in_force(&self) -> impl Iterator<Item = (ModuleKind, Vec<String>)> {
+        self.rules.iter().filter(|rule| !rule.shadowed).map(|rule| (rule.kind, rule.globs.clone()))
+    }
+
     /// Where the module `name` is, or would be written. The paths in its source map start from that file's folder.
     pub fn module_path(&self, root: &Path, name: &str, is_main: bool) -> PathBuf {
         match (is_main, self.no_bundle) {

@@ -192,7 +192,7 @@ fn scan(
 ) -> Result<Vec<Place>, Problem> {
     code.main = EMPTY_MAIN.into();
     let empty = solid_isolate::Module { kind: solid_isolate::ModuleKind::Esm, contents: Vec::new() };
-    code.modules.insert(EMPTY_MAIN.into(), empty);
+    code.modules.insert(EMPTY_MAIN.into(), empty.into());
     // It lacks the Worker's classes, but sets the flags and the modules by which imports resolve.
     _ = isolate.try_load(Arc::new(code));
 

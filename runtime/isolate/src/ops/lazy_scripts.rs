@@ -18,6 +18,11 @@ fn source_of<'a>(state: &'a OpState, name: &str) -> Option<&'a str> {
 
 #[cfg(snapshot)]
 fn source_of(_: &OpState, name: &str) -> Option<&'static str> {
+    built_script(name)
+}
+
+#[cfg(snapshot)]
+pub fn built_script(name: &str) -> Option<&'static str> {
     static SCRIPTS: &[(&str, &str)] = &include!(concat!(env!("OUT_DIR"), "/lazy_scripts.rs"));
     SCRIPTS.iter().find(|script| script.0 == name).map(|script| script.1)
 }

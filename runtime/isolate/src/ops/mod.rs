@@ -16,6 +16,7 @@ mod ports;
 mod readonly;
 mod serialization;
 mod storage;
+mod testing;
 mod wakeups;
 mod web;
 mod websockets;
@@ -28,6 +29,8 @@ use deno_core::{Extension, OpState};
 pub use ids::IdFactories;
 #[cfg(not(snapshot))]
 pub use lazy_scripts::LazyScripts;
+#[cfg(snapshot)]
+pub use lazy_scripts::built_script;
 pub use parcels::Parcel;
 use solid_engine::shard::Shard;
 
@@ -50,6 +53,7 @@ pub fn extension() -> Extension {
         readonly::OPS,
         serialization::OPS,
         storage::OPS,
+        testing::OPS,
         wakeups::OPS,
         web::OPS,
         websockets::OPS,

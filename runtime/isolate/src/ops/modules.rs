@@ -12,7 +12,7 @@ pub const OPS: &[OpDecl] = &[op_module_kind(), op_module_value(), op_module_name
 #[op2]
 #[serde]
 fn op_module_kind(scope: &mut v8::PinScope, #[string] name: &str) -> Option<ModuleKind> {
-    Modules::of(scope).code.modules.get(name).map(|module| module.kind)
+    Modules::of(scope).source(name).map(|module| module.kind)
 }
 
 #[op2]
@@ -36,7 +36,7 @@ fn op_module_value<'s>(scope: &mut v8::PinScope<'s, '_>, #[string] name: String)
 
 fn value_of<'s>(scope: &mut v8::PinScope<'s, '_>, name: &str) -> Option<v8::Local<'s, v8::Value>> {
     let modules = Modules::of(scope);
-    let module = modules.code.modules.get(name)?;
+    let module = modules.source(name)?;
     let text = || v8::String::new_from_utf8(scope, &module.contents, v8::NewStringType::Normal);
     match module.kind {
         ModuleKind::Text => Some(text()?.into()),

@@ -1,0 +1,33 @@
+// Turns the first Worker's isolate into the one that tests run in. They run in a request that never ends.
+import { defineBuiltin } from "../core/builtins.ts";
+import { currentFrame } from "../core/frame.ts";
+import { traceOf } from "../core/log.ts";
+import type { Port } from "../core/port.ts";
+import { loadScript } from "../node/loader.ts";
+import { onDriverMessage, receiveFromDriver, tellDriver } from "./driver.ts";
+import { allowEvaluation, applyDefines } from "./evaluation.ts";
+import { findModulesOnDisk } from "./files.ts";
+import { importMainLate } from "./main-module.ts";
+import { runVitest } from "./vitest.ts";
+import type { RunnerSettings } from "./wire.ts";
+
+async function run({ cwd, define, main, vitestWorker }: RunnerSettings): Promise<void> {
+  const frame = currentFrame();
+  Reflect.set(Reflect.get(globalThis, "process") as object, "cwd", () => cwd);
+  allowEvaluation();
+  applyDefines(define);
+  findModulesOnDisk(vitestWorker.slice(0, vitestWorker.lastIndexOf("/") + 1));
+  defineBuiltin("cloudflare:test-internal", () => ({ ...loadScript("testing/cloudflare-test/index.ts") }));
+  await runVitest(vitestWorker, (importer) => importMainLate(main, importer, frame));
+}
+
+export function start(driver: Port): void {
+  onDriverMessage("settings", (settings) => {
+    run(settings).then(
+      () => tellDriver({ topic: "ready" }),
+      (error: unknown) => tellDriver({ topic: "failed", trace: traceOf(error) }),
+    );
+  });
+  driver.context.retain();
+  driver.listen(({ body, last }) => last || receiveFromDriver(body as Uint8Array));
+}

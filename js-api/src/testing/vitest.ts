@@ -1,0 +1,83 @@
+// Starts the worker half of the project's own Vitest, version 4 or later.
+import { currentFrame } from "../core/frame.ts";
+import { asOwnEvent } from "../worker/late-main.ts";
+import { onDriverMessage, tellDriver } from "./driver.ts";
+import { importFile } from "./evaluation.ts";
+import type { Importer } from "./main-module.ts";
+import { snapshotEnvironment } from "./snapshots.ts";
+
+type Exports = Record<string, unknown>;
+type Listener = (message: unknown) => void;
+
+interface ModuleRunner {
+  import(path: string): Promise<Exports>;
+  readonly evaluatedModules: { getModuleById(id: string): { evaluated: boolean; exports?: Exports } | undefined };
+  readonly transport: { invoke(...parameters: unknown[]): Promise<unknown> };
+}
+
+interface SetupContext {
+  readonly config: { readonly snapshotOptions: { snapshotEnvironment?: object } };
+}
+
+interface VitestWorker {
+  init(worker: object): void;
+  runBaseTests(method: "run" | "collect", state: unknown, traces: unknown): Promise<void>;
+  setupEnvironment(context: SetupContext): Promise<unknown>;
+}
+
+/** A call of Vitest's RPC library: its id, method and arguments. */
+interface Call {
+  readonly i?: string;
+  readonly m?: string;
+  readonly a?: readonly unknown[];
+}
+
+const listeners = new Set<Listener>();
+
+function deliver(message: unknown): void {
+  for (const listener of listeners) listener(message);
+}
+
+/** Vite knows Node's own modules, and would look for ours on disk. */
+function post(body: Call): void {
+  const specifier = body.m === "fetch" ? `${body.a![0]}` : "";
+  if (/^(cloudflare:(?!test$)|solid:)/.test(specifier)) deliver({ t: "s", i: body.i, r: { externalize: specifier } });
+  else tellDriver({ topic: "vitest", body });
+}
+
+function importerOf(runner: ModuleRunner): Importer {
+  const current = (path: string): Exports | undefined => {
+    const module = runner.evaluatedModules.getModuleById(path);
+    return module?.evaluated ? module.exports : undefined;
+  };
+  return { import: (path) => runner.import(path), current };
+}
+
+export async function runVitest(workerPath: string, onImporter: (importer: Importer) => void): Promise<void> {
+  const { context: ownContext } = currentFrame();
+  const { init, runBaseTests, setupEnvironment } = (await importFile(workerPath)) as VitestWorker;
+  onDriverMessage("vitest", ({ body }) => deliver(body));
+  let known: ModuleRunner | undefined;
+  init({
+    post,
+    on: (listener: Listener) => listeners.add(listener),
+    off: (listener: Listener) => listeners.delete(listener),
+    runTests: (state: unknown, traces: unknown) => runBaseTests("run", state, traces),
+    collectTests: (state: unknown, traces: unknown) => runBaseTests("collect", state, traces),
+    setup(context: SetupContext) {
+      context.config.snapshotOptions.snapshotEnvironment = snapshotEnvironment;
+      return setupEnvironment(context);
+    },
+    onModuleRunner(runner: ModuleRunner) {
+      if (runner === known) return;
+      known = runner;
+      const invoke = runner.transport.invoke.bind(runner.transport);
+      // For `import()` in a handler.
+      runner.transport.invoke = (...parameters) => {
+        const { context } = currentFrame();
+        return context === undefined || context === ownContext ? invoke(...parameters) : asOwnEvent(invoke(...parameters));
+      };
+      onImporter(importerOf(runner));
+    },
+  });
+}

@@ -1,0 +1,90 @@
+// One `solid-workerd test-host`: an empty server, in which one test file runs.
+import { spawn } from "node:child_process";
+import { EventEmitter, once } from "node:events";
+import { rm } from "node:fs/promises";
+import type { Socket } from "node:net";
+import { fileURLToPath } from "node:url";
+import type { Answer, FromDriver, FromRunner, Questions } from "../../js-api/src/testing/wire.ts";
+import { Lane, readFrames, writeFrame } from "./channel.ts";
+import type { Setup, Started } from "./setup.ts";
+
+interface Events {
+  started: [{ Ok: Started } | { Err: string }];
+  message: [FromRunner];
+  /** It ended without being told to. */
+  error: [Error];
+}
+
+let count = 0;
+let spare: HostProcess | undefined;
+
+export class HostProcess extends EventEmitter<Events> {
+  readonly #stateFolder = fileURLToPath(new URL(`state-${++count}`, import.meta.url));
+  // In a process group of its own, so that Ctrl-C reaches Vitest alone. It ends when its socket closes.
+  readonly #child = spawn(process.env.SOLID_WORKERD_TEST_BINARY!, ["test-host", this.#stateFolder], {
+    stdio: ["ignore", "inherit", "inherit", "pipe"],
+    detached: true,
+  });
+  readonly #socket = this.#child.stdio[3] as Socket;
+  readonly #ended = once(this.#child, "exit").catch((error: Error) => [error.message]);
+  #failure: Error | undefined;
+  #questions: Questions | undefined;
+
+  private constructor() {
+    super();
+    this.#child.unref();
+    this.#socket.unref();
+    // The exit says more.
+    this.#socket.on("error", () => {});
+    readFrames(this.#socket, (lane, value) => {
+      if (lane === Lane.Setup) this.emit("started", value as Events["started"][0]);
+      else if (lane === Lane.Message) this.emit("message", value as FromRunner);
+      else void this.#answer(...(value as [keyof Questions, unknown[]]));
+    });
+    void this.#ended.then(([code, signal]) => {
+      this.#failure = new Error(`The test file's solid-workerd process ended with ${signal ?? `exit code ${code}`}.`);
+      if (this.listenerCount("error") > 0) this.emit("error", this.#failure);
+    });
+  }
+
+  /** So that the next test file does not wait for a server to start. */
+  static startSpare(): void {
+    spare ??= new HostProcess();
+  }
+
+  static take(): HostProcess {
+    const host = spare ?? new HostProcess();
+    spare = undefined;
+    host.#socket.ref();
+    host.#child.ref();
+    return host;
+  }
+
+  async start(setup: Setup, questions: Questions): Promise<Started> {
+    if (this.#failure) throw this.#failure;
+    this.#questions = questions;
+    writeFrame(this.#socket, Lane.Setup, setup);
+    const [result] = (await once(this, "started")) as Events["started"];
+    if ("Err" in result) throw Object.assign(new Error(result.Err), { stack: "" });
+    return result.Ok;
+  }
+
+  send(message: FromDriver): void {
+    writeFrame(this.#socket, Lane.Message, message);
+  }
+
+  async stop(): Promise<void> {
+    this.removeAllListeners();
+    this.#child.kill("SIGKILL");
+    await this.#ended;
+    await rm(this.#stateFolder, { recursive: true, force: true });
+  }
+
+  async #answer(name: keyof Questions, parameters: unknown[]): Promise<void> {
+    const answer: Answer = await (Reflect.apply(this.#questions![name], undefined, parameters) as Promise<unknown>).then(
+      (value) => ({ value }),
+      (error: Error) => ({ error: error.message }),
+    );
+    writeFrame(this.#socket, Lane.Question, answer);
+  }
+}

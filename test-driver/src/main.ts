@@ -1,0 +1,10 @@
+// Runs the project's Vitest. When its configuration imports Cloudflare's plugin, it gets this module's exports instead.
+import { isMainThread } from "node:worker_threads";
+import { launch } from "./launch.ts";
+
+export { cloudflarePool } from "./pool.ts";
+export { resolve } from "./substitution.ts";
+export { cloudflareTest } from "./vite-plugin.ts";
+
+// Not awaited: the configuration could not import this module meanwhile. Node.js 20 loads it in a thread too.
+if (isMainThread) void launch(process.argv.slice(2));

@@ -1,0 +1,45 @@
+// Vitest's pool: each of its workers is a test host.
+import { EventEmitter } from "node:events";
+import type { PoolOptions, PoolRunnerInitializer, PoolWorker, WorkerRequest } from "vitest/node";
+import { HostProcess } from "./host-process.ts";
+import { startRunner } from "./runner.ts";
+import type { GivenOptions } from "./setup.ts";
+
+/** Cloudflare's, since configurations and reporters may name it. */
+export const POOL_NAME = "cloudflare-pool";
+
+class HostWorker extends EventEmitter implements PoolWorker {
+  readonly name = POOL_NAME;
+  readonly #options: PoolOptions;
+  readonly #given: GivenOptions;
+  #host: HostProcess | undefined;
+
+  constructor(options: PoolOptions, given: GivenOptions) {
+    super();
+    this.#options = options;
+    this.#given = given;
+  }
+
+  async start(): Promise<void> {
+    const host = (this.#host = HostProcess.take());
+    await startRunner(host, this.#options.project, this.#given);
+    host.on("message", (message) => message.topic === "vitest" && this.emit("message", message.body));
+    host.on("error", (error) => this.emit("error", error));
+  }
+
+  send(body: WorkerRequest): void {
+    this.#host?.send({ topic: "vitest", body });
+  }
+
+  async stop(): Promise<void> {
+    await this.#host?.stop();
+  }
+
+  deserialize(data: unknown): unknown {
+    return data;
+  }
+}
+
+export function cloudflarePool(given: GivenOptions): PoolRunnerInitializer {
+  return { name: POOL_NAME, createPoolWorker: (options) => new HostWorker(options, given) };
+}

@@ -1,0 +1,44 @@
+// Makes Vite resolve and transform modules for the Workers runtime, and Vitest run them in our pool.
+import type { ViteUserConfig } from "vitest/config";
+import type { Vite, VitestPluginContext } from "vitest/node";
+import { cloudflarePool, POOL_NAME } from "./pool.ts";
+import type { GivenOptions } from "./setup.ts";
+import { workerOf } from "./worker-under-test.ts";
+
+const TEST_MODULE = "\0cloudflare:test";
+const CONDITIONS = ["workerd", "worker", "module", "browser"];
+const MAIN_FIELDS = ["browser", "module", "jsnext:main", "jsnext"];
+
+function forWorkers(config: ViteUserConfig): void {
+  const resolve = (config.resolve ??= {});
+  resolve.conditions = [...new Set([...(resolve.conditions ?? []), ...CONDITIONS])].filter((name) => name !== "node");
+  resolve.mainFields = [...new Set([...(resolve.mainFields ?? []), ...MAIN_FIELDS])];
+  (config.ssr ??= {}).target = "webworker";
+  // Packages go through Vite too, so that they can be mocked and are resolved as Wrangler's bundler would.
+  (((config.test ??= {}).server ??= {}).deps ??= {}).inline = true;
+}
+
+export function cloudflareTest(given: GivenOptions): Vite.Plugin {
+  let viteConfig: object;
+  return {
+    // Not the name of Cloudflare's, since the names of plugins are part of the keys of Vitest's cache.
+    name: "solid-workerd",
+    config: forWorkers,
+    configResolved: (resolved) => void (viteConfig = resolved),
+    configureVitest({ project }: VitestPluginContext) {
+      Object.assign(project.config, { pool: POOL_NAME, poolRunner: cloudflarePool(given) });
+    },
+    resolveId: { order: "pre", handler: (id) => (id === "cloudflare:test" || id === TEST_MODULE ? TEST_MODULE : undefined) },
+    load: {
+      order: "pre",
+      handler(id) {
+        const worker = workerOf(viteConfig);
+        // The import of `main` also makes watch mode run the tests again when the Worker changes.
+        if (id === TEST_MODULE) return `export * from "cloudflare:test-internal";${worker.main ? `import ${JSON.stringify(worker.main)};` : ""}`;
+        const kind = worker.kindOf(id);
+        if (kind !== "Text" && kind !== "Data" && kind !== "Wasm") return undefined;
+        return `import { load } from "solid:test-files"; export default load(${JSON.stringify({ path: id.replace(/\?.*/, ""), kind })});`;
+      },
+    },
+  };
+}
