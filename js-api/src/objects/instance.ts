@@ -28,6 +28,7 @@ import { Facets, type FacetStart } from "./facets.ts";
 import { idOfRunningObject, partsOf } from "./id.ts";
 import { resetObject } from "./reset.ts";
 import { DurableObjectState, isObjectState } from "./state.ts";
+import { visitObject } from "./visits.ts";
 
 const ops = declareOps<{ op_alarm_finish(context: number, succeeded: boolean): void }>();
 
@@ -79,6 +80,7 @@ export class Instance {
   readonly context: Context;
   /** The user's object, once its constructor has returned. */
   #object: object | undefined;
+  #state: DurableObjectState | undefined;
   #callee: Callee | undefined;
   #facets: Facets | undefined;
   #storage: StorageHandle | undefined;
@@ -130,7 +132,8 @@ export class Instance {
       };
       this.#storage = new StorageHandle(context, { sqlite, hasAlarmHandler, deleteFacets: () => facets.deleteAll(), beforeDeleteAll });
       const storage = createStorage(this.#storage);
-      this.#object = new type(new DurableObjectState(GRANT, facets, storage, props, className), env);
+      this.#state = new DurableObjectState(GRANT, facets, storage, props, className);
+      this.#object = new type(this.#state, env);
     } catch (error) {
       resetObject(context, error);
     }
@@ -187,7 +190,8 @@ export class Instance {
     );
   }
 
-  readonly #fetch = (request: unknown): unknown => callHandler(this.#object!, "fetch", [request]);
+  readonly #fetch = (request: unknown): unknown =>
+    visitObject?.(request, this.#object!, this.#state!) ?? callHandler(this.#object!, "fetch", [request]);
 
   readonly #findCallee = (): Callee => {
     const object = this.#object!;

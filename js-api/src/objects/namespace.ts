@@ -29,6 +29,7 @@ function checkJurisdiction(jurisdiction: string | undefined): string | undefined
 }
 
 let idsOf: (self: unknown) => IdMaker;
+export let namespaceNumberOf: (value: unknown) => number | undefined;
 
 export class DurableObjectNamespace {
   readonly #ids: IdMaker;
@@ -78,6 +79,7 @@ export class DurableObjectNamespace {
 
   static {
     idsOf = (self) => (isObject(self) && #ids in self ? self.#ids : raise(illegalInvocation()));
+    namespaceNumberOf = (value) => (isObject(value) && #ids in value ? value.#ids.namespace : undefined);
   }
 }
 defineInterface(DurableObjectNamespace, OWNER);

@@ -14,10 +14,14 @@ export class Verdicts {
   readonly retries = new Map<string, number | undefined>();
 }
 
-function warnOfLateCall(late: string, earlier: string, id?: string): void {
+export function lateCallWarning(late: string, earlier: string, id?: string): string {
   const [which, any] = id === undefined ? ["", ""] : [` on message ${id}`, " on a message"];
   const what = `Received a call to ${late}()${which} after ${earlier}() was already called.`;
-  log(LogLevel.Warn, `${what} Calling ${late}()${any} after calling ${earlier}() has no effect.`);
+  return `${what} Calling ${late}()${any} after calling ${earlier}() has no effect.`;
+}
+
+function warnOfLateCall(late: string, earlier: string, id?: string): void {
+  log(LogLevel.Warn, lateCallWarning(late, earlier, id));
 }
 
 function delayOf(options: unknown, owner: string, method: string): number | undefined {

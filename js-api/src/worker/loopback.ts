@@ -19,6 +19,12 @@ export function classPartsOf(value: unknown): ClassParts | undefined {
   return partsOfClass(state instanceof Loopback ? state.specialize({}) : value);
 }
 
+/** The binding that an entry of `ctx.exports` acts as. Any other value stands for itself. */
+export function plainOf(value: unknown): unknown {
+  const state = stateOf(value);
+  return state instanceof Loopback ? state.plain : value;
+}
+
 /** A callable that otherwise acts as `plain` does. */
 class Loopback extends HandleState {
   constructor(

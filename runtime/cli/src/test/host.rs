@@ -58,6 +58,7 @@ pub fn run(Arguments { state_folder }: Arguments) -> Result<(), Problem> {
     let (server, setup) = Server::start(&state_folder, None, THREADS, Limits::DEFAULT, sources, || channel.read())?;
     let Ok((_, setup)) = setup else { std::process::exit(0) };
     _ = server.shared.test_driver.set(channel.clone());
+    server.node.enable_test_controls();
 
     let started = deploy(&server, &setup, &state_folder).map_err(|problem| problem.plain_text());
     channel.write(Lane::Setup, &serde_json::to_vec(&started).map_err(Problem::new)?);

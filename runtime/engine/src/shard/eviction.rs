@@ -54,7 +54,7 @@ impl Shard {
         facets.try_fold(instance.last_active, |since, id| Some(since.max(self.idle_since(*id)?)))
     }
 
-    fn evict(&mut self, id: ContextId) {
+    pub(super) fn evict(&mut self, id: ContextId) {
         if let Some((instance, handles)) = self.remove_instance(id) {
             self.take_ports(handles);
             self.hibernation.forget_if_empty(&instance.address.key);

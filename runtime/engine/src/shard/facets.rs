@@ -146,7 +146,10 @@ impl Shard {
         store.map(|store| &mut store.storage).ok_or_else(Failure::disconnected)
     }
 
-    fn load_now(&self, key: ObjectKey) -> Result<Store, Failure> {
+    pub(super) fn load_now(&mut self, key: ObjectKey) -> Result<Store, Failure> {
+        if let Some(controls) = &mut self.test_controls {
+            controls.started.insert(key);
+        }
         let (image, writer) = pollster::block_on(self.node.durability.load(key, None)).map_err(unloadable)?;
         self.open_store(image, writer)
     }

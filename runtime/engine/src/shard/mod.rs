@@ -32,6 +32,7 @@ mod runaways;
 mod scheduler;
 mod sending;
 mod tenancy;
+mod test_controls;
 mod wake_schedule;
 mod watchdog;
 
@@ -65,6 +66,8 @@ pub use scheduler::{Scheduler, WorkerGuest};
 use sending::Outgoing;
 pub use sending::{Service, Target, refuse};
 pub use tenancy::Survey;
+pub use test_controls::TestCommand;
+use test_controls::TestControls;
 
 /// Contexts, ports, timers and critical sections are numbered from one sequence, in which 0 is never used.
 pub type ContextId = u32;
@@ -106,6 +109,8 @@ pub struct Shard {
     held_partitions: Arc<FxHashSet<Partition>>,
     /// The term of the lease that its objects were loaded in.
     term: u64,
+    /// Only in a test host.
+    test_controls: Option<Box<TestControls>>,
 
     meter: Arc<Meter>,
     running: Running,
@@ -156,6 +161,7 @@ impl Shard {
             parked_alarms: Vec::new(),
             held_partitions: Arc::default(),
             term: 0,
+            test_controls: None,
             meter: Arc::default(),
             running: Running::default(),
             calls_in_flight_bytes: 0,

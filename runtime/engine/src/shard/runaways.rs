@@ -66,7 +66,8 @@ impl Shard {
     /// Starts the meter, and returns the turn's allowance.
     pub(super) fn begin_turn(&mut self, event: &Event, cpu_limit_us: u64) -> u64 {
         let spent_us = self.contexts.get_mut(&self.running.context).map_or(0, |context| {
-            if renews_cpu_time(event) {
+            // All the tests of a file run in one request.
+            if renews_cpu_time(event) || self.test_controls.is_some() {
                 context.cpu_spent_us = 0;
             }
             context.cpu_spent_us

@@ -136,6 +136,7 @@ impl Scheduler {
         guests.do_chores(&self.shard);
         let mut shard = self.shard.borrow_mut();
         shard.commit_touched();
+        shard.complete_test_evictions();
         shard.submit_commits();
         had_work
     }

@@ -108,7 +108,7 @@ impl Shard {
         survey
     }
 
-    fn forget_alarms(&mut self, is_unwanted: impl Fn(&ObjectKey) -> bool) {
+    pub(super) fn forget_alarms(&mut self, is_unwanted: impl Fn(&ObjectKey) -> bool) {
         self.parked_alarms.retain(|key| !is_unwanted(key));
         self.alarms.forget(is_unwanted);
     }

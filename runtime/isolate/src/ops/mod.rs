@@ -16,6 +16,7 @@ mod ports;
 mod readonly;
 mod serialization;
 mod storage;
+mod test_objects;
 mod testing;
 mod wakeups;
 mod web;
@@ -53,6 +54,7 @@ pub fn extension() -> Extension {
         readonly::OPS,
         serialization::OPS,
         storage::OPS,
+        test_objects::OPS,
         testing::OPS,
         wakeups::OPS,
         web::OPS,

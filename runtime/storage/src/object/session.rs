@@ -234,15 +234,7 @@ impl Session {
         let alarm_ms = self.alarm()?;
         let (mailbox, mailbox_tables) = (self.mailbox_state()?, self.set_mailbox_aside()?);
         let Facts { alarm_changed, alarm_replaced, mailbox_changed, .. } = self.facts;
-        self.cursors.cancel_all();
-        self.listing.cancel_for_deletion();
-        (self.own, self.scripts, self.mailbox_statements) = Default::default();
-        self.damaged = true;
-        self.in_transaction = false;
-        self.database.truncate()?;
-        self.configure()?;
-        self.emptied = true;
-        self.facts = Facts { alarm_ms: Some(None), ..Facts::default() };
+        self.begin_emptying()?;
         if keep_alarm {
             self.set_alarm(alarm_ms, false)?;
         }
@@ -254,6 +246,28 @@ impl Session {
         self.facts.alarm_changed = alarm_changed || lost_alarm;
         self.facts.alarm_replaced = alarm_replaced || lost_alarm;
         self.damaged = false;
+        Ok(())
+    }
+
+    /// Leaves nothing, not even the durable mailbox. The database is then only good for being committed.
+    pub fn erase(&mut self) -> Result<()> {
+        self.begin_emptying()?;
+        self.facts.alarm_changed = true;
+        self.damaged = false;
+        Ok(())
+    }
+
+    /// It counts as damaged until the caller has put back what is to stay.
+    fn begin_emptying(&mut self) -> Result<()> {
+        self.cursors.cancel_all();
+        self.listing.cancel_for_deletion();
+        (self.own, self.scripts, self.mailbox_statements) = Default::default();
+        self.damaged = true;
+        self.in_transaction = false;
+        self.database.truncate()?;
+        self.configure()?;
+        self.emptied = true;
+        self.facts = Facts { alarm_ms: Some(None), ..Facts::default() };
         Ok(())
     }
 }
