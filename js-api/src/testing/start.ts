@@ -17,6 +17,11 @@ async function run({ cwd, define, main, vitestWorker }: RunnerSettings): Promise
   allowEvaluation();
   applyDefines(define);
   findModulesOnDisk(vitestWorker.slice(0, vitestWorker.lastIndexOf("/") + 1));
+  // Vitest needs a real `Console`, whatever the Worker's date and flags.
+  defineBuiltin("node:console", () => {
+    const { default: console } = loadScript<{ default: object }>("node/console.ts");
+    return { ...console, default: console };
+  });
   defineBuiltin("cloudflare:test-internal", () => ({ ...loadScript("testing/cloudflare-test/index.ts") }));
   await runVitest(vitestWorker, (importer) => importMainLate(main, importer, frame));
 }
