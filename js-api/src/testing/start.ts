@@ -2,7 +2,7 @@
 import { defineBuiltin } from "../core/builtins.ts";
 import { currentFrame } from "../core/frame.ts";
 import { traceOf } from "../core/log.ts";
-import type { Port } from "../core/port.ts";
+import { Port } from "../core/port.ts";
 import { loadScript } from "../node/loader.ts";
 import { onDriverMessage, receiveFromDriver, tellDriver } from "./driver.ts";
 import { allowEvaluation, applyDefines } from "./evaluation.ts";
@@ -34,5 +34,7 @@ export function start(driver: Port): void {
     );
   });
   driver.context.retain();
+  // The scheduler takes `driver` for a reply that is owed, and a request that awaits nothing else for hung.
+  Port.pair()[0].listen(() => {});
   driver.listen(({ body, last }) => last || receiveFromDriver(body as Uint8Array));
 }

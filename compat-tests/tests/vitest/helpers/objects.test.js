@@ -1,7 +1,7 @@
 import * as helpers from "cloudflare:test";
 import { exports } from "cloudflare:workers";
 import { describe, expect, it } from "vitest";
-import { Room } from "./src/index.js";
+import { ON_CLOUDFLARE, Room } from "./src/index.js";
 
 const { abortAllDurableObjects, env, evictAllDurableObjects, evictDurableObject, listDurableObjectIds, reset } = helpers;
 const { runDurableObjectAlarm, runInDurableObject } = helpers;
@@ -57,7 +57,8 @@ describe("runInDurableObject", () => {
     await expect(async () => storage.get("a")).rejects.toThrow("Cannot perform I/O on behalf of a different Durable Object");
   });
 
-  it("lets the test and the object wait for each other's promises", async () => {
+  // There, the test goes on in the context of the object that woke it.
+  it.skipIf(ON_CLOUDFLARE)("lets the test and the object wait for each other's promises", async () => {
     const [room, entered, released] = [newRoom(), Promise.withResolvers(), Promise.withResolvers()];
     const visit = runInDurableObject(room, async (_, { storage }) => {
       entered.resolve();

@@ -1,5 +1,7 @@
-import { DurableObject, WorkerEntrypoint, WorkflowEntrypoint } from "cloudflare:workers";
+import { DurableObject, env, WorkerEntrypoint, WorkflowEntrypoint } from "cloudflare:workers";
 
+/** For the cases that Cloudflare's plugin fails. */
+export const ON_CLOUDFLARE = "__VITEST_POOL_WORKERS_RUNNER_OBJECT" in env;
 /** What tests and the Worker's code share. */
 export const shared = { seen: [], scripts: new Map() };
 
