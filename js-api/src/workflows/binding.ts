@@ -1,6 +1,6 @@
 // `env.MY_WORKFLOW`, and its instances.
 import { builtinObject } from "../builtin-classes/object.ts";
-import { raise } from "../core/conversions.ts";
+import { isObject, raise } from "../core/conversions.ts";
 import { assertGranted, GRANT } from "../core/guard.ts";
 import { randomUuid } from "../crypto/random.ts";
 import type { Bytes } from "../web/bytes.ts";
@@ -80,8 +80,14 @@ class WorkflowInstance {
   }
 }
 
+export let nameOfWorkflow: (binding: unknown) => string | undefined;
+
 class Workflow {
   readonly #name: string;
+
+  static {
+    nameOfWorkflow = (binding) => (isObject(binding) && #name in binding ? binding.#name : undefined);
+  }
 
   constructor(key: unknown, name: string) {
     assertGranted(key);

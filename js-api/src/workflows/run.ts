@@ -194,7 +194,7 @@ export class Run {
   }
 }
 
-async function* evenChunks(reader: BytesReader): AsyncGenerator<Bytes> {
+export async function* evenChunks(reader: BytesReader): AsyncGenerator<Bytes> {
   let [parts, bytes]: [Bytes[], number] = [[], 0];
   for (let rest = await reader.read(); rest !== undefined; rest = await reader.read()) {
     while (rest.length > 0) {

@@ -14,6 +14,7 @@ export {
   runInDurableObject,
 } from "./objects.ts";
 export { env, SELF } from "./worker.ts";
+export { introspectWorkflow, introspectWorkflowInstance } from "./workflows.ts";
 
 export function adminSecretsStore(): never {
   throw argumentError("adminSecretsStore", "parameter 1 is not a secrets store binding. solid-workerd does not support Secrets Store.");

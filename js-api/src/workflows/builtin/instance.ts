@@ -175,6 +175,14 @@ export class WorkflowInstance extends DurableObject {
     sendDurably("WorkflowQueue", record.workflow, "join", [record.workflow, record.id, record.slot.ticket]);
   }
 
+  protected get log(): Log | undefined {
+    return this.#log;
+  }
+
+  protected hostFor(session: Session, _log: Log): HostTarget {
+    return new HostTarget(session);
+  }
+
   #run(log: Log, { worker, class: className, stepLimit }: DeclaredWorkflow): Promise<void> {
     const { record } = log;
     const { workflow, id, createdMs, schedule, asleep, codeMissingSinceMs } = record;
@@ -186,7 +194,7 @@ export class WorkflowInstance extends DurableObject {
     const session = (this.#session = new Session(log, this.#owner));
     if (record.ending) session.beginRollback(this.#stepsToUndo());
     const start: Start = { workflow, id, createdMs, schedule, className, stepLimit, params: log.params() };
-    runWorkerEvent<boolean>(worker, RUN_EVENT, start, new HostTarget(session)).then(
+    runWorkerEvent<boolean>(worker, RUN_EVENT, start, this.hostFor(session, log)).then(
       (hasClass) => !hasClass && this.#session === session && this.#awaitCode(codeMissingSinceMs),
       (cause: unknown) => session.lose(cause),
     );

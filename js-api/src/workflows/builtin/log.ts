@@ -61,6 +61,8 @@ const entryId = (key: string): number => Number(key.slice("history:".length));
 const chunkKey = (stream: number, index: number): string => `chunk:${stream}:${index}`;
 
 export class Log {
+  /** Only in tests: whether a sleep, a timeout or the delay of a retry is over at once. */
+  skipsWait: ((step: Step) => boolean) | undefined;
   readonly #kv: Storage["kv"];
   readonly #blobs: Blobs;
   #lastEntryId: number | undefined;
@@ -98,8 +100,9 @@ export class Log {
   }
 
   /** A pause does not put off the end of a `sleepUntil`. */
-  dueOf({ untilMs, dueMs }: Step): number {
-    return untilMs === undefined ? dueMs! : untilMs - this.record.pausedMs;
+  dueOf(step: Step): number {
+    if (this.skipsWait?.(step)) return 0;
+    return step.untilMs === undefined ? step.dueMs! : step.untilMs - this.record.pausedMs;
   }
 
   params(): Bytes {
