@@ -11,6 +11,7 @@ import "./sockets/index.ts";
 import "./html-rewriter/index.ts";
 import "./worker/cloudflare-modules.ts";
 import "./worker/email.ts";
+import "./worker/solid-test.ts";
 import "./mailbox/module.ts";
 import "./cache/index.ts";
 import "./queues/index.ts";

@@ -2,6 +2,7 @@
 // a settled promise, so that awaiting it does not end the turn. Options about caching and gates change nothing.
 import { isObject, toDictionary } from "../core/conversions.ts";
 import { declareOps } from "../core/ops.ts";
+import { now } from "../web/clock.ts";
 import { Arguments } from "./arguments.ts";
 import { deleteValue, getValue, getValues, Listing, putValue, putValues } from "./entries.ts";
 import type { StorageHandle } from "./handle.ts";
@@ -12,7 +13,6 @@ const ops = declareOps<{
 }>();
 
 const NO_ALARM = 0;
-const { now } = Date;
 
 function toKeys(given: Arguments): string | string[] {
   const keys = given.required(1, "string or Array");

@@ -13,7 +13,46 @@ type Listener<Name extends Topic> = (message: Extract<FromDriver, { topic: Name 
 
 const listeners = new Map<Topic, ((message: never) => void)[]>();
 
+/** A call of Vitest's RPC library, or its answer. Only calls that want an answer have an id. */
+interface Packet {
+  readonly i?: string;
+  readonly m?: string;
+}
+
+/** The calls that Vitest's worker half has made to its other half, as for a module. They take real time. */
+class DriverCalls {
+  answered = 0;
+  /** Told when the first call begins, and when the last is answered. */
+  onChange: ((isBusy: boolean) => void) | undefined;
+  readonly #unanswered = new Set<string | undefined>();
+  #idle: PromiseWithResolvers<void> | undefined;
+
+  get isIdle(): boolean {
+    return this.#unanswered.size === 0;
+  }
+
+  idle(): Promise<void> | undefined {
+    return this.isIdle ? undefined : (this.#idle ??= Promise.withResolvers()).promise;
+  }
+
+  noteSent({ i: id, m: method }: Packet): void {
+    if (method !== undefined && id !== undefined && this.#unanswered.add(id).size === 1) this.onChange?.(true);
+  }
+
+  noteReceived({ i: id }: Packet): void {
+    if (!this.#unanswered.delete(id)) return;
+    this.answered++;
+    if (!this.isIdle) return;
+    this.onChange?.(false);
+    this.#idle?.resolve();
+    this.#idle = undefined;
+  }
+}
+
+export const driverCalls = new DriverCalls();
+
 export function tellDriver(message: FromRunner): void {
+  if (message.topic === "vitest") driverCalls.noteSent(message.body as Packet);
   ops.op_test_send(serializeForNode(message));
 }
 
@@ -34,5 +73,6 @@ export function onDriverMessage<Name extends Topic>(topic: Name, listener: Liste
 
 export function receiveFromDriver(bytes: Uint8Array): void {
   const message = deserializeFromStorage(bytes) as FromDriver;
+  if (message.topic === "vitest") driverCalls.noteReceived(message.body as Packet);
   for (const listener of listeners.get(message.topic) ?? []) listener(message as never);
 }

@@ -4,6 +4,7 @@ import { asOwnEvent } from "../worker/late-main.ts";
 import { onDriverMessage, tellDriver } from "./driver.ts";
 import { importFile } from "./evaluation.ts";
 import type { Importer } from "./main-module.ts";
+import { lendRealTime } from "./real-time.ts";
 import { snapshotEnvironment } from "./snapshots.ts";
 
 type Exports = Record<string, unknown>;
@@ -55,7 +56,8 @@ function importerOf(runner: ModuleRunner): Importer {
 
 export async function runVitest(workerPath: string, onImporter: (importer: Importer) => void): Promise<void> {
   const { context: ownContext } = currentFrame();
-  const { init, runBaseTests, setupEnvironment } = (await importFile(workerPath)) as VitestWorker;
+  const takeBackRealTime = lendRealTime();
+  const { init, runBaseTests, setupEnvironment } = (await importFile(workerPath).finally(takeBackRealTime)) as VitestWorker;
   onDriverMessage("vitest", ({ body }) => deliver(body));
   let known: ModuleRunner | undefined;
   init({

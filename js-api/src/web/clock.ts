@@ -1,11 +1,20 @@
 // `Date`, whose clock reads 0 at global scope. V8 has no hook for that, so the constructor is wrapped.
 import { currentFrame } from "../core/frame.ts";
+import { declareOps } from "../core/ops.ts";
+
+const ops = declareOps<{ op_clock_now(): number }>();
 
 const NativeDate = globalThis.Date;
-const nativeNow = NativeDate.now;
+export const systemNow = NativeDate.now;
+let readClock = systemNow;
+
+/** For a test host, where runtime/clock can differ from the system's clock. */
+export function useHostClock(): void {
+  readClock = () => ops.op_clock_now();
+}
 
 export function now(): number {
-  return currentFrame().context === undefined ? 0 : nativeNow();
+  return currentFrame().context === undefined ? 0 : readClock();
 }
 
 export function Date(...values: unknown[]): unknown {

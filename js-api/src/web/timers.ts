@@ -23,7 +23,7 @@ const timersByContext = new WeakMap<Context, ContextTimers>();
 let lastId = 0;
 
 /** Returns the timer's id. What `callback` throws is logged. */
-export function startTimer(delayMs: number, repeats: boolean, callback: () => void): number {
+export function startTimer(delayMs: number, repeats: boolean, callback: () => void, wake = wakeAfter): number {
   const context = currentContext();
   let timers = timersByContext.get(context);
   if (timers === undefined) timersByContext.set(context, (timers = { active: new Map(), started: 0 }));
@@ -45,9 +45,9 @@ export function startTimer(delayMs: number, repeats: boolean, callback: () => vo
     } catch (error) {
       logUncaught(error);
     }
-    if (repeats && active.has(id)) active.set(id, wakeAfter(wholeMs, fire));
+    if (repeats && active.has(id)) active.set(id, wake(wholeMs, fire));
   };
-  active.set(id, wakeAfter(wholeMs, fire));
+  active.set(id, wake(wholeMs, fire));
   return id;
 }
 

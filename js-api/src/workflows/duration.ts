@@ -12,9 +12,9 @@ const UNIT_MS = new Map([
 ]);
 
 /** NaN for what is no duration. As on Cloudflare, an unknown unit stands for milliseconds. */
-export function durationMs(duration: unknown): number {
+export function durationMs(duration: unknown, unknownUnitMs = 1): number {
   if (typeof duration === "number") return duration;
   if (typeof duration !== "string") return NaN;
   const [, amount = duration, unit = ""] = /^([^ ]+) +(\w+?)s?$/.exec(duration) ?? [];
-  return Number(amount) * (UNIT_MS.get(unit) ?? 1);
+  return Number(amount) * (UNIT_MS.get(unit) ?? unknownUnitMs);
 }

@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// Supplied by the runtime, like the `cloudflare:` modules.
-const RUNTIME_MODULES: [&str; 2] = ["solid:objects", "__STATIC_CONTENT_MANIFEST"];
+const RUNTIME_MODULES: [&str; 3] = ["solid:objects", "solid:test", "__STATIC_CONTENT_MANIFEST"];
 
 pub struct Imports<'a> {
     pub project: &'a Project,

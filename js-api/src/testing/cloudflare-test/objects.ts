@@ -14,6 +14,7 @@ import { namespaceNumberOf } from "../../objects/namespace.ts";
 import { setVisitor } from "../../objects/visits.ts";
 import { plainOf } from "../../worker/loopback.ts";
 import { settings } from "../../worker/settings.ts";
+import { wakeInRealTime } from "../real-time.ts";
 import { mistypedParameter } from "./errors.ts";
 
 const ops = declareOps<{
@@ -57,7 +58,7 @@ setVisitor((request, object, state) => {
   return visit && host(visit, object, state);
 });
 
-function routeOfStub(helper: string, stub: unknown): ObjectRoute {
+export function routeOfStub(helper: string, stub: unknown): ObjectRoute {
   const route = isObject(stub) ? routeOf(stub) : undefined;
   if (route?.address?.length !== 3) throw mistypedParameter(helper, 1, "DurableObjectStub");
   return route as ObjectRoute;
@@ -113,7 +114,7 @@ function closesSockets(options: unknown): boolean {
 function evict(start: (context: number) => number): Promise<void> {
   const { port, done } = command(start);
   return new Promise((resolve, reject) => {
-    const timer = wakeAfter(EVICTION_PATIENCE_MS, () => {
+    const timer = wakeInRealTime(EVICTION_PATIENCE_MS, () => {
       port.close();
       reject(new Error("Timed out waiting to evict Durable Object: it still has active references."));
     });

@@ -119,7 +119,13 @@ fn commit(shared: &Shared, submissions: &mut [Submission]) -> Vec<Outcome> {
     let mut ledger = shared.ledger.lock();
     let (batch, journal_bytes) = (ledger.last_batch + 1, ledger.journal_bytes);
     let admit = |entry: &&mut Entry| match ledger.account_of(entry.record.key, entry.writer) {
-        Some(account) => account.session.admit(&entry.record),
+        Some(account) => {
+            if entry.is_doomed {
+                let fault = StoreError::Io(std::io::Error::other("a test made it fail"));
+                account.session.failure.get_or_insert(Arc::new(JournalError::Store(fault)));
+            }
+            account.session.admit(&entry.record)
+        }
         None => Err(Arc::new(JournalError::Superseded)),
     };
     let mut outcomes: Vec<Outcome> = entries.iter().map(admit).collect();

@@ -33,7 +33,7 @@ impl Writer {
         }
         let name = self.unrecorded_name.take_if(|_| !commit.is_empty());
         let record = Record { key: self.key, name, delta: commit.delta.map(Arc::new), alarm: commit.alarm };
-        Entry { record, token, writer: self.number, ledger: Some(self.ledger.clone()) }
+        Entry { record, token, writer: self.number, is_doomed: false, ledger: Some(self.ledger.clone()) }
     }
 }
 
@@ -52,8 +52,20 @@ pub struct Entry {
     pub(super) record: Record,
     pub(super) token: u64,
     pub(super) writer: u64,
+    pub(super) is_doomed: bool,
     /// Taken once the ledger knows the outcome.
     pub(super) ledger: Option<Arc<Mutex<Ledger>>>,
+}
+
+impl Entry {
+    pub fn token(&self) -> u64 {
+        self.token
+    }
+
+    /// For tests: it will fail as if the store had, and so will its writer's later entries, but no others.
+    pub fn doom(&mut self) {
+        self.is_doomed = true;
+    }
 }
 
 impl Drop for Entry {

@@ -1,7 +1,5 @@
 //! Carries out the alarm schedule: wakes objects, checks their rows, and reports how each run ended.
 
-use std::time::{SystemTime, UNIX_EPOCH};
-
 use solid_protocol::{Failure, ObjectKey};
 use solid_storage::{ObjectStorage, Session, StorageError, WakeTimes};
 
@@ -9,13 +7,10 @@ use super::alarm_schedule::{AlarmRun, MAX_RETRIES, RunOutcome};
 use super::instance::Letter;
 use super::sending::Outgoing;
 use super::{ContextId, Event, ObjectAddress, Shard};
+use crate::clock;
 
 /// Alarms that come due together must not keep requests waiting.
 const ALARMS_PER_PASS: usize = 64;
-
-pub(super) fn now_ms() -> i64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_millis() as i64)
-}
 
 impl AlarmRun {
     pub(super) fn is_abandoned(&self) -> bool {
@@ -28,7 +23,7 @@ impl Shard {
         if !self.starts_alarms || self.alarms.next_due_ms().is_none() || self.node.durability.backlogged() {
             return;
         }
-        let now_ms = now_ms();
+        let now_ms = clock::now_ms();
         for _ in 0..ALARMS_PER_PASS {
             let Some(object) = self.alarms.wakes.take_due(now_ms) else { break };
             self.post_mailbox_wake(object);

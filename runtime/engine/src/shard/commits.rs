@@ -32,6 +32,7 @@ impl Shard {
         let Some(store) = &mut instance.store else { return };
         instance.touched = false;
         let edits = std::mem::take(&mut instance.facet_edits);
+        let edits_facets = !edits.is_empty();
         let committed = store.storage.commit().map_err(Failure::error).and_then(|commit| {
             if edits.is_empty() {
                 return Ok(commit);
@@ -51,6 +52,9 @@ impl Shard {
                 instance.output.commit_submitted();
                 if let Some(alarm) = alarm {
                     self.emit(id, alarm);
+                }
+                if self.test_controls.is_some() {
+                    self.inflict_commit_fault(id, if edits_facets { self.unsubmitted.len() } else { 1 });
                 }
             }
             // The writes changed nothing, so what was waiting for them need not.
@@ -108,10 +112,14 @@ impl Shard {
             None => self.flushing.remove(&id).unwrap_or_default(),
         };
         self.reset(id, cause.clone(), RunOutcome::Interrupted);
-        for lost in passing.into_iter().chain(output.into_held()) {
+        self.release_as_lost(passing.into_iter().chain(output.into_held()), &cause);
+    }
+
+    pub(super) fn release_as_lost(&mut self, all_lost: impl IntoIterator<Item = Outgoing>, cause: &Failure) {
+        for lost in all_lost {
             let replacement = match lost {
                 Outgoing::AlarmFinished(key, _) => Some(Outgoing::AlarmFinished(key, RunOutcome::Interrupted)),
-                lost => lost.into_failure(&cause),
+                lost => lost.into_failure(cause),
             };
             replacement.into_iter().for_each(|failure| self.release(failure));
         }

@@ -103,6 +103,10 @@ impl Shard {
         if message.last {
             self.remove_slot(handle);
         }
-        Some(Event::Message { port: handle, message: self.adopt(context, message, false) })
+        let message = self.adopt(context, message, false);
+        if let Some(controls) = &mut self.test_controls {
+            controls.clock.note_delivery(handle, &message);
+        }
+        Some(Event::Message { port: handle, message })
     }
 }

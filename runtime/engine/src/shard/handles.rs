@@ -38,6 +38,8 @@ pub(super) enum Resource {
     Timer(Instant),
     /// Rung by something other than the clock.
     Wakeup,
+    /// One of the test runner's, which the tests' clock does not affect.
+    RealTimer,
 }
 
 pub(super) struct Slot {
@@ -49,7 +51,7 @@ pub(super) struct Slot {
     pub depth: u16,
     /// The weight of the call that it awaits the reply to.
     pub call_bytes: usize,
-    pins: bool,
+    pub pins: bool,
     /// Whether it is the port on which a call waits for its reply.
     pub is_reply: bool,
     /// Its place in the context's `handles`.
@@ -176,7 +178,7 @@ impl Shard {
             self.add_slot(handle, context, Resource::Wakeup, true);
             self.inbox.post(Mail::Ring(handle));
         } else {
-            self.add_slot(handle, context, Resource::Timer(Instant::now() + delay), true);
+            self.add_slot(handle, context, Resource::Timer(crate::clock::now() + delay), true);
         }
         handle
     }

@@ -44,7 +44,7 @@ pub(super) fn code_updated() -> Failure {
 impl Shard {
     pub(super) fn begin_handovers(&mut self) {
         self.hibernation.disconnect_unless(|key| self.objects.contains_key(key));
-        let began = Instant::now();
+        let began = crate::clock::now();
         // Facets end with their root.
         let roots = self.objects.iter().filter(|(key, _)| key.facet == 0 && self.program_of(key) != Program::Builtin);
         for (key, old_instance) in roots.map(|(key, id)| (*key, *id)).collect::<Vec<_>>() {

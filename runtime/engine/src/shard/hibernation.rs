@@ -6,7 +6,6 @@ use bytes::Bytes;
 use rustc_hash::{FxHashMap, FxHashSet};
 use solid_protocol::{Kind, Message, ObjectKey, Port, Sender, websocket};
 
-use super::alarm_runs::now_ms;
 use super::guest::Turn;
 use super::handles::Resource;
 use super::inbox::Mail;
@@ -229,7 +228,7 @@ impl Shard {
             let address = holder.address.clone();
             return self.post_letter(address, Letter::Socket(handle, message));
         };
-        socket.auto_responded_ms = Some(now_ms());
+        socket.auto_responded_ms = Some(crate::clock::now_ms());
         if !socket.closed {
             let answer = websocket::data(Kind::SocketText, response.clone());
             match self.objects.get(&socket.owner) {

@@ -32,7 +32,9 @@ mod runaways;
 mod scheduler;
 mod sending;
 mod tenancy;
+mod test_clock;
 mod test_controls;
+mod test_faults;
 mod wake_schedule;
 mod watchdog;
 
@@ -68,6 +70,7 @@ pub use sending::{Service, Target, refuse};
 pub use tenancy::Survey;
 pub use test_controls::TestCommand;
 use test_controls::TestControls;
+pub use test_faults::CommitFault;
 
 /// Contexts, ports, timers and critical sections are numbered from one sequence, in which 0 is never used.
 pub type ContextId = u32;
@@ -119,8 +122,9 @@ pub struct Shard {
     /// With no more objects than this, another search for idle ones is not worth its cost.
     crowded_at: usize,
 
-    /// When the current pass over the mail began.
+    /// When the current pass over the mail began, by the clock that Workers code sees and by the system's.
     pass_started: Instant,
+    pass_started_really: Instant,
     mail: VecDeque<Mail>,
     /// Turns that pass no gate.
     notices: VecDeque<Turn>,
@@ -166,7 +170,8 @@ impl Shard {
             running: Running::default(),
             calls_in_flight_bytes: 0,
             crowded_at: 0,
-            pass_started: Instant::now(),
+            pass_started: crate::clock::now(),
+            pass_started_really: Instant::now(),
             mail: VecDeque::new(),
             notices: VecDeque::new(),
             unblocked: VecDeque::new(),

@@ -40,6 +40,13 @@ impl<T> OutputGate<T> {
         self.held.split_off(first.unwrap_or(self.held.len()))
     }
 
+    /// Takes out, in order, all but what is to stay.
+    pub fn take_unless(&mut self, stays: impl Fn(&T) -> bool) -> Vec<T> {
+        let (staying, taken) = self.held.drain(..).partition(|(_, item)| stays(item));
+        self.held = staying;
+        taken.into_iter().map(|(_, item)| item).collect()
+    }
+
     pub fn release_next(&mut self) -> Option<T> {
         self.held.pop_front_if(|(needed, _)| *needed <= self.confirmed).map(|(_, item)| item)
     }

@@ -9,11 +9,11 @@ use std::time::{Duration, Instant};
 
 use solid_protocol::{Message, NamespaceId};
 
-use super::alarm_runs::now_ms;
 use super::guest::Program;
 use super::guests::Guests;
 use super::handover::{Work, code_updated};
 use super::{Guest, Limits, Node, Recipe, Shard};
+use crate::clock;
 
 /// Bounds how long a hung request lingers, and how late an alarm is after the wall clock has jumped.
 const HOUSEKEEPING_INTERVAL: Duration = Duration::from_millis(200);
@@ -101,7 +101,7 @@ impl Scheduler {
                     break;
                 }
             }
-            let now = self.shard.borrow().pass_started;
+            let now = self.shard.borrow().pass_started_really;
             if now >= next_housekeeping {
                 next_housekeeping = now + HOUSEKEEPING_INTERVAL;
                 self.keep_house();
@@ -138,6 +138,7 @@ impl Scheduler {
         shard.commit_touched();
         shard.complete_test_evictions();
         shard.submit_commits();
+        shard.report_if_settled();
         had_work
     }
 
@@ -153,7 +154,8 @@ impl Scheduler {
 
 impl Shard {
     fn begin_pass(&mut self) -> bool {
-        self.pass_started = Instant::now();
+        self.pass_started_really = Instant::now();
+        self.pass_started = clock::at(self.pass_started_really);
         self.inbox.collect(&mut self.mail);
         self.ring_due_timers();
         self.complete_handovers();
@@ -164,13 +166,15 @@ impl Shard {
     }
 
     fn next_deadline(&self, latest: Instant) -> Instant {
-        let timer = self.timers.first().map(|(due, _)| *due);
+        let timer = self.timers.first().map(|(due, _)| due.saturating_duration_since(self.pass_started));
         let backlog = (!self.deferred.is_empty() || !self.handovers.is_empty() || self.hibernation.has_deferred())
             .then_some(BACKLOG_RECHECK);
         let alarm = self.alarms.next_due_ms().filter(|_| self.starts_alarms).map(|due_ms| {
             let soonest = if self.node.durability.backlogged() { BACKLOG_RECHECK } else { Duration::ZERO };
-            Duration::from_millis((due_ms - now_ms()).max(0) as u64).clamp(soonest, HOUSEKEEPING_INTERVAL)
+            Duration::from_millis((due_ms - clock::now_ms()).max(0) as u64).clamp(soonest, HOUSEKEEPING_INTERVAL)
         });
-        backlog.into_iter().chain(alarm).map(|wait| self.pass_started + wait).chain(timer).fold(latest, Instant::min)
+        // Waiting brings nothing closer on a clock that a test has stopped.
+        let due = timer.into_iter().chain(alarm).filter(|wait| wait.is_zero() || clock::stops() == 0);
+        due.chain(backlog).map(|wait| self.pass_started_really + wait).fold(latest, Instant::min)
     }
 }

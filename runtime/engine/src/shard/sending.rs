@@ -108,6 +108,11 @@ impl Shard {
             slot.call_bytes = weight_bytes(&message);
             self.calls_in_flight_bytes += slot.call_bytes;
         }
+        if let Some(controls) = &mut self.test_controls
+            && !matches!(target, Target::Worker { .. } | Target::Object { .. })
+        {
+            controls.clock.note_outside_call(handle);
+        }
         let caller = Caller { depth: self.running.depth + 1, is_object: self.instance(context).is_some() };
         self.emit(context, Outgoing::Call(target, message, caller));
         handle
@@ -157,7 +162,7 @@ impl Shard {
             Outgoing::Wake(handle) => self.inbox.post(Mail::Ring(handle)),
             Outgoing::AlarmChanged(object, times) => self.reschedule(object, times),
             Outgoing::AlarmFinished(key, outcome) => {
-                self.alarms.finish(key, outcome, super::alarm_runs::now_ms(), fastrand::f64());
+                self.alarms.finish(key, outcome, crate::clock::now_ms(), fastrand::f64());
             }
         }
     }

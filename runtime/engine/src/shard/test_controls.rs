@@ -2,7 +2,7 @@
 //!
 //! A test host has one thread and starts with no state, so the objects that this shard has started are all there are.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use solid_protocol::{Failure, Kind, Message, NamespaceId, ObjectId, ObjectKey, Port};
 use solid_storage::{Session, StorageError};
@@ -11,7 +11,8 @@ use super::guest::Program;
 use super::handles::Resource;
 use super::inbox::Mail;
 use super::instance::Store;
-use super::{ContextId, Handle, Node, Shard, Work};
+use super::test_clock::TestClock;
+use super::{CommitFault, ContextId, Handle, Node, Shard, Work};
 
 pub enum TestCommand {
     /// Without a key, every running object of the Workers.
@@ -29,6 +30,8 @@ pub(super) struct TestControls {
     /// Facets and built-in objects included.
     pub started: BTreeSet<ObjectKey>,
     evictions: Vec<Eviction>,
+    pub clock: TestClock,
+    pub commit_faults: BTreeMap<ObjectKey, CommitFault>,
 }
 
 struct Eviction {
@@ -155,6 +158,9 @@ impl Shard {
         }
         self.hibernation = Default::default();
         self.forget_alarms(|_| true);
+        if let Some(controls) = &mut self.test_controls {
+            controls.commit_faults.clear();
+        }
         self.break_stubs(&self.started_objects(), cause);
         self.submit_commits();
     }

@@ -16,6 +16,7 @@ mod ports;
 mod readonly;
 mod serialization;
 mod storage;
+mod test_clock;
 mod test_objects;
 mod testing;
 mod wakeups;
@@ -54,6 +55,7 @@ pub fn extension() -> Extension {
         readonly::OPS,
         serialization::OPS,
         storage::OPS,
+        test_clock::OPS,
         test_objects::OPS,
         testing::OPS,
         wakeups::OPS,

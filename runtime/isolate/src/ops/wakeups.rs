@@ -12,9 +12,13 @@ pub const OPS: &[OpDecl] =
 /// A hundred years: as good as never, and far from overflowing the clock.
 const MAX_DELAY_MS: f64 = 100.0 * 365.0 * 24.0 * 3600.0 * 1000.0;
 
+pub fn delay(delay_ms: f64) -> Duration {
+    Duration::from_millis(delay_ms.clamp(0.0, MAX_DELAY_MS) as u64)
+}
+
 #[op2(fast)]
 fn op_wake_after(state: &OpState, context: u32, delay_ms: f64) -> u32 {
-    shard(state).wake_after(context, Duration::from_millis(delay_ms.clamp(0.0, MAX_DELAY_MS) as u64))
+    shard(state).wake_after(context, delay(delay_ms))
 }
 
 #[op2(fast)]

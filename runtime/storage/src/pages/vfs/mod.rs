@@ -41,7 +41,7 @@ impl VfsConnection {
     pub fn open(overlay: Arc<Mutex<Overlay>>) -> rusqlite::Result<Self> {
         let shared = Rc::new(Shared { overlay, statement_journals: RefCell::default() });
         let name = format!("solid-{:p}\0", Rc::as_ptr(&shared));
-        // SAFETY: the default VFS is static. Its clock, sleep and randomness, which are kept, ignore their receiver.
+        // SAFETY: the default VFS is static. Its sleep and randomness, which are kept, ignore their receiver.
         let system = unsafe { ffi::sqlite3_vfs_find(ptr::null()).as_ref() }.ok_or(rusqlite::Error::InvalidQuery)?;
         let raw = ffi::sqlite3_vfs {
             iVersion: 2,
@@ -60,9 +60,9 @@ impl VfsConnection {
             xDlClose: None,
             xRandomness: system.xRandomness,
             xSleep: system.xSleep,
-            xCurrentTime: system.xCurrentTime,
+            xCurrentTime: None,
             xGetLastError: None,
-            xCurrentTimeInt64: system.xCurrentTimeInt64,
+            xCurrentTimeInt64: Some(current_time),
             xSetSystemCall: None,
             xGetSystemCall: None,
             xNextSystemCall: None,
@@ -154,5 +154,13 @@ unsafe extern "C" fn full_pathname(
 ) -> c_int {
     // SAFETY: `name` is a C string, and `out` has room for `size` bytes.
     unsafe { ffi::sqlite3_snprintf(size, out, c"%s".as_ptr(), name) };
+    ffi::SQLITE_OK
+}
+
+/// In milliseconds of the Julian day count.
+unsafe extern "C" fn current_time(_: *mut ffi::sqlite3_vfs, time_ms: *mut ffi::sqlite3_int64) -> c_int {
+    const UNIX_EPOCH_MS: i64 = 210_866_760_000_000;
+    // SAFETY: SQLite passes a place for the result.
+    unsafe { *time_ms = UNIX_EPOCH_MS + solid_clock::now_ms() };
     ffi::SQLITE_OK
 }
