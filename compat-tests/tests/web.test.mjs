@@ -138,3 +138,35 @@ test("bytes arrive whole and in order, however they are supplied, routed and rea
     return failures;`).dev();
   assert.deepEqual(await server.json("/"), []);
 });
+
+test("a date's JSON is its ISO text, on every kind of day", async (t) => {
+  const body = `
+    const DAY_MS = 86400000, END_MS = Date.UTC(10000);
+    const times = [-8.64e15, -1, 0, END_MS - 1, END_MS, 8.64e15];
+    for (let day = 0; day < 160000; day++) times.push(day * DAY_MS + [0, DAY_MS - 1, random(DAY_MS)][day % 3]);
+    for (let i = 0; i < 20000; i++) times.push(random(END_MS / DAY_MS) * DAY_MS + random(DAY_MS));
+    return times.filter((time) => new Date(time).toJSON() !== new Date(time).toISOString());`;
+  assert.deepEqual(await (await answering(t, body).dev()).json("/"), []);
+});
+
+test("Date's toJSON treats odd dates and other receivers as Node's does", async (t) => {
+  function describe() {
+    const { toJSON } = Date.prototype;
+    const dateWith = (key, value) => Object.defineProperty(new Date(5), key, { value });
+    const receivers = [
+      new Date(NaN), new (class extends Date {})(7), Object.create(Date.prototype), new Proxy(new Date(5), {}),
+      dateWith("toISOString", () => "own"), dateWith("toISOString", 1), dateWith("valueOf", () => NaN), dateWith(Symbol.toPrimitive, () => Infinity),
+      { toISOString: () => 1 }, null, undefined, 5, "text",
+    ];
+    const outcome = (work) => {
+      try {
+        return work();
+      } catch (error) {
+        return String(error);
+      }
+    };
+    const shape = [toJSON.name, toJSON.length, "prototype" in toJSON, { ...Object.getOwnPropertyDescriptor(Date.prototype, "toJSON"), value: 0 }];
+    return [shape, receivers.map((receiver) => outcome(() => toJSON.call(receiver)))];
+  }
+  assert.deepEqual(await (await answering(t, `return (${describe})();`).dev()).json("/"), describe());
+});

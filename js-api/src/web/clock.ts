@@ -1,6 +1,7 @@
 // `Date`, whose clock reads 0 at global scope. V8 has no hook for that, so the constructor is wrapped.
 import { currentFrame } from "../core/frame.ts";
 import { declareOps } from "../core/ops.ts";
+import { toJSON } from "./date-json.ts";
 
 const ops = declareOps<{ op_clock_now(): number }>();
 
@@ -27,3 +28,4 @@ Object.defineProperties(Date, Object.getOwnPropertyDescriptors(NativeDate));
 Object.defineProperty(Date, "now", { value: now });
 Object.defineProperty(now, "name", { value: "now" });
 Object.defineProperty(NativeDate.prototype, "constructor", { value: Date });
+Object.defineProperty(NativeDate.prototype, "toJSON", { value: toJSON });
