@@ -12,6 +12,8 @@ use socket2::{SockRef, TcpKeepalive};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc;
 
+use super::socket::{MAX_UNSENT_BYTES, limit_unsent_bytes};
+
 const RETRY_DELAY: Duration = Duration::from_millis(50);
 const WARNING_INTERVAL: Duration = Duration::from_secs(10);
 /// The system lowers it to its own limit.
@@ -44,8 +46,9 @@ impl Acceptor {
         let adopt = |listener: net::TcpListener| {
             listener.set_nonblocking(true)?;
             SockRef::from(&listener).listen(BACKLOG)?;
-            // Connections inherit it.
+            // Connections inherit these.
             SockRef::from(&listener).set_tcp_keepalive(&KEEPALIVE)?;
+            limit_unsent_bytes(SockRef::from(&listener), Some(MAX_UNSENT_BYTES));
             TcpListener::from_std(listener)
         };
         Ok(Self {

@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
+use socket2::SockRef;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::time::{Sleep, sleep};
@@ -15,6 +16,18 @@ use tokio_rustls::server::TlsStream;
 use tokio_util::either::Either;
 
 use super::accept::Seat;
+
+/// With a short queue the system sends bytes while they are in the processor's cache, and reuses the same few pages.
+pub const MAX_UNSENT_BYTES: u32 = 128 * 1024;
+/// A client that holds up a write for this long gets the system's whole queue: it may not read until it has sent all.
+const SHORT_WAIT: Duration = Duration::from_millis(50);
+
+/// Only speed depends on it, and only Linux has it.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub fn limit_unsent_bytes(socket: SockRef<'_>, max_bytes: Option<u32>) {
+    #[cfg(target_os = "linux")]
+    let _ = socket.set_tcp_notsent_lowat(max_bytes.unwrap_or(0));
+}
 
 pub type ClientStream = Either<Socket, Box<TlsStream<Socket>>>;
 
@@ -30,23 +43,36 @@ pub struct Socket {
     traffic: Arc<Traffic>,
     patience: Duration,
     /// Only set while a write is blocked.
-    give_up: Option<Pin<Box<Sleep>>>,
+    wait: Option<Pin<Box<Sleep>>>,
+    has_short_queue: bool,
     _seat: Seat,
 }
 
 impl Socket {
     pub fn new(stream: TcpStream, seat: Seat, traffic: Arc<Traffic>, patience: Duration) -> Self {
-        Self { stream, traffic, patience, give_up: None, _seat: seat }
+        Self { stream, traffic, patience, wait: None, has_short_queue: true, _seat: seat }
+    }
+
+    fn poll_wait(&mut self, task: &mut Context<'_>, time: Duration) -> Poll<()> {
+        ready!(self.wait.get_or_insert_with(|| Box::pin(sleep(time))).as_mut().poll(task));
+        self.wait = None;
+        Poll::Ready(())
     }
 
     fn note_write(&mut self, task: &mut Context<'_>, written: Poll<io::Result<usize>>) -> Poll<io::Result<usize>> {
         if written.is_pending() {
-            ready!(self.give_up.get_or_insert_with(|| Box::pin(sleep(self.patience))).as_mut().poll(task));
+            if self.has_short_queue {
+                ready!(self.poll_wait(task, SHORT_WAIT));
+                self.has_short_queue = false;
+                // The system then reports the socket as writable, if there is room.
+                limit_unsent_bytes(SockRef::from(&self.stream), None);
+            }
+            ready!(self.poll_wait(task, self.patience));
             // Otherwise the system would go on holding what the client has not read.
-            let _ = socket2::SockRef::from(&self.stream).set_linger(Some(Duration::ZERO));
+            let _ = SockRef::from(&self.stream).set_linger(Some(Duration::ZERO));
             return Poll::Ready(Err(io::Error::new(ErrorKind::TimedOut, "the client has stopped reading")));
         }
-        self.give_up = None;
+        self.wait = None;
         self.traffic.has_written.store(true, Relaxed);
         self.traffic.has_read_since_writing.store(false, Relaxed);
         written
