@@ -4,6 +4,7 @@ mod error;
 mod memory;
 mod object;
 mod pages;
+mod popular;
 mod sql;
 
 pub use error::StorageError;
@@ -13,4 +14,5 @@ pub use object::{
     layout, store_alarm, stored_wake_time_ms,
 };
 pub use pages::{Base, Commit, Database, Delta, DeltaHeader, Image, ImageHandle, PAGE_BYTES, PageSink, PagesError};
+pub use popular::PopularPieces;
 pub use sql::{CursorId, Progress, RowCounts, RowSink, Value, first_statement, statement_words, with_plain_line_ends};
