@@ -2,6 +2,7 @@
 import { isMainThread } from "node:worker_threads";
 import { launch } from "./launch.ts";
 
+export { buildPagesASSETSBinding, readD1Migrations } from "./helpers.ts";
 export { cloudflarePool } from "./pool.ts";
 export { resolve } from "./substitution.ts";
 export { cloudflareTest } from "./vite-plugin.ts";

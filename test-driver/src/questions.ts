@@ -1,10 +1,11 @@
 // Answers the tests' isolate, which waits meanwhile.
+import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { dirname, extname, isAbsolute, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import type { Vite } from "vitest/node";
+import type { TestProject, Vite } from "vitest/node";
 import type { ModuleFile, ModuleKind, Questions } from "../../js-api/src/testing/wire.ts";
 import { workerOf } from "./worker-under-test.ts";
 
@@ -47,7 +48,8 @@ async function findFile(vite: Vite.ViteDevServer, specifier: string, importer: s
   throw new Error(`No such module "${specifier}", imported from "${importer}".`);
 }
 
-export function questionsOf(vite: Vite.ViteDevServer): Questions {
+export function questionsOf(project: TestProject): Questions {
+  const { vite } = project;
   return {
     async resolveModule(specifier, importer, isRequire): Promise<ModuleFile | null> {
       const path = await findFile(vite, pathOf(specifier), pathOf(importer), isRequire);
@@ -60,5 +62,10 @@ export function questionsOf(vite: Vite.ViteDevServer): Questions {
       await writeFile(path, text);
     },
     removeSnapshot: (path) => rm(path, { force: true }),
+    async saveCoverage(json) {
+      const path = join(project.serializedConfig.coverage.coverageFilesDirectory, `coverage-${randomUUID()}.json`);
+      await writeFile(path, json);
+      return path;
+    },
   };
 }

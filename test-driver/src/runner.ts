@@ -1,28 +1,48 @@
 // Starts a host for one of Vitest's projects, up to the point where Vitest's worker listens in it.
 import { once } from "node:events";
+import { realpath } from "node:fs/promises";
 import { createRequire } from "node:module";
-import { resolve } from "node:path";
 import type { TestProject } from "vitest/node";
 import type { FromRunner } from "../../js-api/src/testing/wire.ts";
 import type { HostProcess } from "./host-process.ts";
+import { serveFunctions } from "./node-services.ts";
+import { rulesFromHost } from "./options/modules.ts";
+import { mistake } from "./options/option.ts";
 import { questionsOf } from "./questions.ts";
-import { type GivenOptions, setupOf } from "./setup.ts";
+import { type GivenOptions, planOf } from "./setup.ts";
 import { workerOf } from "./worker-under-test.ts";
 
 const shownWarnings = new Set<string>();
 
+function warnOnce(project: TestProject, warning: string): void {
+  if (warning !== "" && !shownWarnings.has(warning)) project.vitest.logger.warn(warning.trimEnd());
+  shownWarnings.add(warning);
+}
+
+function refuseUnsupported({ config: { environment = "node" }, vitest }: TestProject): void {
+  if (environment !== "node") {
+    mistake(`Unexpected custom \`environment\` "${environment}". These tests run in the Workers runtime, so remove that setting.`);
+  }
+  const { enabled, provider } = vitest.config.coverage;
+  if (enabled && provider === "v8") {
+    mistake('V8 coverage is not supported by solid-workerd. Install @vitest/coverage-istanbul, and set `coverage.provider` to "istanbul".');
+  }
+}
+
 export async function startRunner(host: HostProcess, project: TestProject, given: GivenOptions): Promise<void> {
-  const { root } = project.config;
+  refuseUnsupported(project);
   const inject = (key: string): unknown => Reflect.get(project.getProvidedContext(), key);
   const options = typeof given === "function" ? await given({ inject }) : given;
-  const { define, rules, warnings, ...started } = await host.start(setupOf(options, root), questionsOf(project.vite));
-  if (warnings !== "" && !shownWarnings.has(warnings)) project.vitest.logger.warn(warnings.trimEnd());
-  shownWarnings.add(warnings);
+  const { setup, services, additionalExports, ...plan } = planOf(options, { root: project.config.root, name: project.name });
+  const { define, ...started } = await host.start(setup, questionsOf(project));
+  for (const warning of [...plan.warnings, started.warnings]) warnOnce(project, warning);
+  if (services.length > 0) serveFunctions(host, services);
 
-  const main = options.main === undefined ? (started.main ?? undefined) : resolve(root, options.main);
-  workerOf(project.vite.config).describe(main, rules);
+  // Vite knows a module by its real path.
+  const main = started.main === null ? undefined : await realpath(started.main).catch(() => started.main!);
+  workerOf(project.vite.config).describe(main, [...plan.rules, ...rulesFromHost(started.rules)]);
   const vitestWorker = createRequire(`${project.vitest.distPath}/`).resolve("vitest/worker");
-  host.send({ topic: "settings", cwd: process.cwd(), vitestWorker, main, define });
+  host.send({ topic: "settings", cwd: process.cwd(), vitestWorker, main, define, additionalExports });
   const [outcome] = (await once(host, "message")) as [FromRunner];
   if (outcome.topic === "failed") throw new Error(`Vitest did not start in the Workers runtime. ${outcome.trace}`);
 }

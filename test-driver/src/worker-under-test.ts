@@ -8,18 +8,20 @@ function patternOf(glob: string): RegExp {
   return new RegExp(`${parts.join(".*")}$`);
 }
 
+/** The first rule that matches a file decides. */
+export function kindFinderOf(rules: readonly Rule[]): (id: string) => ModuleKind | undefined {
+  const patterns = rules.flatMap(([kind, globs]) => globs.map((glob) => [kind, patternOf(glob)] as const));
+  return (id) => patterns.find(([, pattern]) => pattern.test(id))?.[0];
+}
+
 class WorkerUnderTest {
   main: string | undefined;
-  #rules: readonly (readonly [ModuleKind, RegExp])[] = [];
+  /** The kind of module that the Worker's rules make of a file. */
+  kindOf = kindFinderOf([]);
 
   describe(main: string | undefined, rules: readonly Rule[]): void {
     this.main = main;
-    this.#rules = rules.flatMap(([kind, globs]) => globs.map((glob) => [kind, patternOf(glob)] as const));
-  }
-
-  /** The kind of module that Wrangler's rules make of the file. */
-  kindOf(id: string): ModuleKind | undefined {
-    return this.#rules.find(([, pattern]) => pattern.test(id))?.[0];
+    this.kindOf = kindFinderOf(rules);
   }
 }
 

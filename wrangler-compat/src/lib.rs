@@ -17,6 +17,7 @@ pub use bundle::{Bundle, BundleFailure, Module, ModuleKind, Watch, bundle};
 pub use bundle_file::{read_bundle_file, write_bundle_file};
 pub use config::{AssetSettings, HtmlHandling, NotFoundHandling, Places};
 pub use config::{BuildSettings, LoadOptions, Outline, Project, SecretSources, load, load_all, load_outline};
+pub use config::{TestWorker, load_for_tests};
 pub use diagnostics::{Diagnostic, Diagnostics, Topic};
 pub use files::{read_text, resolve};
 pub use link::link;

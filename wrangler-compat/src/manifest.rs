@@ -134,6 +134,8 @@ pub enum BindingKind {
     Queue { queue: String, delay_seconds: u32 },
     /// One of the [`Triggers::workflows`], by its name.
     Workflow { workflow: String },
+    /// The value of one of the Worker's data or WebAssembly modules. Only tests have these.
+    Module { module: String },
     /// A binding that the runtime lacks. `kind` is its name for people, such as "Workers AI".
     Unsupported { kind: String },
 }

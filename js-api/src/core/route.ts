@@ -46,8 +46,17 @@ function stage(ports: readonly Port[]): number {
   return id;
 }
 
+let diversion: Route | undefined;
+
+/** For the `outboundService` of a test. */
+export function divertNetwork(route: Route): void {
+  diversion = route;
+}
+
 export const networkRoute: Route = {
-  call({ kind, code, head, body, ports }, onReply) {
+  call(message, onReply) {
+    if (diversion !== undefined) return diversion.call(message, onReply);
+    const { kind, code, head, body, ports } = message;
     return replyPort(ops.op_call_network(stage(ports), kind, code, head, body), onReply);
   },
 };

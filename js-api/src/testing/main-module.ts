@@ -2,7 +2,8 @@
 import { type Frame, runInFrame } from "../core/frame.ts";
 import { setMainLoader } from "../worker/late-main.ts";
 import { fillExports, guessExports } from "../worker/loopback.ts";
-import { setMainExports } from "../worker/settings.ts";
+import { setMainExports, settings } from "../worker/settings.ts";
+import type { RunnerSettings } from "./wire.ts";
 
 type Exports = Readonly<Record<string, unknown>>;
 
@@ -22,9 +23,12 @@ function failWith(error: unknown): void {
 }
 
 /** Its top level runs in `frame`, as that of a test file does. */
-export function importMainLate(main: string | undefined, importer: Importer, frame: Frame): void {
-  guessExports();
-  if (main === undefined) return failWith(new Error(NO_MAIN));
+export function importMainLate({ main, additionalExports }: RunnerSettings, importer: Importer, frame: Frame): void {
+  const known = ["default", ...settings.namespaces.map(({ className }) => className), ...additionalExports];
+  if (main === undefined) {
+    guessExports(known, () => false);
+    return failWith(new Error(NO_MAIN));
+  }
   let inService: Exports | undefined;
   let loading: Promise<void> | undefined;
   const use = (exports: Exports): void => {
@@ -36,9 +40,14 @@ export function importMainLate(main: string | undefined, importer: Importer, fra
     inService = undefined;
     failWith(error);
   };
-  setMainLoader(() => {
+  const useCurrent = (): boolean => {
     const current = loading ? undefined : importer.current(main);
-    if (current !== undefined) return void use(current);
+    if (current !== undefined) use(current);
+    return current !== undefined;
+  };
+  guessExports(known, useCurrent);
+  setMainLoader(() => {
+    if (useCurrent()) return undefined;
     // All who wait go on together, in the order in which they came.
     return (loading ??= runInFrame(frame, () => importer.import(main).then(use, fail).finally(() => (loading = undefined))));
   });

@@ -4,14 +4,17 @@ import { currentFrame } from "../core/frame.ts";
 import { traceOf } from "../core/log.ts";
 import { Port } from "../core/port.ts";
 import { loadScript } from "../node/loader.ts";
+import { setInterceptor } from "../worker/late-main.ts";
 import { onDriverMessage, receiveFromDriver, tellDriver } from "./driver.ts";
 import { allowEvaluation, applyDefines } from "./evaluation.ts";
 import { findModulesOnDisk } from "./files.ts";
 import { importMainLate } from "./main-module.ts";
+import type * as NodeServices from "./node-services.ts";
 import { runVitest } from "./vitest.ts";
-import type { RunnerSettings } from "./wire.ts";
+import { NODE_ENTRYPOINT, type RunnerSettings } from "./wire.ts";
 
-async function run({ cwd, define, main, vitestWorker }: RunnerSettings): Promise<void> {
+async function run(settings: RunnerSettings): Promise<void> {
+  const { cwd, define, vitestWorker } = settings;
   const frame = currentFrame();
   Reflect.set(Reflect.get(globalThis, "process") as object, "cwd", () => cwd);
   allowEvaluation();
@@ -23,7 +26,7 @@ async function run({ cwd, define, main, vitestWorker }: RunnerSettings): Promise
     return { ...console, default: console };
   });
   defineBuiltin("cloudflare:test-internal", () => ({ ...loadScript("testing/cloudflare-test/index.ts") }));
-  await runVitest(vitestWorker, (importer) => importMainLate(main, importer, frame));
+  await runVitest(vitestWorker, (importer) => importMainLate(settings, importer, frame));
 }
 
 export function start(driver: Port): void {
@@ -33,6 +36,10 @@ export function start(driver: Port): void {
       (error: unknown) => tellDriver({ topic: "failed", trace: traceOf(error) }),
     );
   });
+  setInterceptor(
+    (context, address, call) =>
+      address.includes(NODE_ENTRYPOINT) && loadScript<typeof NodeServices>("testing/node-services.ts").serveInNode(context, address, call),
+  );
   driver.context.retain();
   // The scheduler takes `driver` for a reply that is owed, and a request that awaits nothing else for hung.
   Port.pair()[0].listen(() => {});

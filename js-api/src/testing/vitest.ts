@@ -1,7 +1,7 @@
 // Starts the worker half of the project's own Vitest, version 4 or later.
 import { currentFrame } from "../core/frame.ts";
 import { asOwnEvent } from "../worker/late-main.ts";
-import { onDriverMessage, tellDriver } from "./driver.ts";
+import { askDriver, onDriverMessage, tellDriver } from "./driver.ts";
 import { importFile } from "./evaluation.ts";
 import type { Importer } from "./main-module.ts";
 import { lendRealTime } from "./real-time.ts";
@@ -11,13 +11,17 @@ type Exports = Record<string, unknown>;
 type Listener = (message: unknown) => void;
 
 interface ModuleRunner {
+  isBrowser?: boolean;
   import(path: string): Promise<Exports>;
   readonly evaluatedModules: { getModuleById(id: string): { evaluated: boolean; exports?: Exports } | undefined };
   readonly transport: { invoke(...parameters: unknown[]): Promise<unknown> };
 }
 
 interface SetupContext {
-  readonly config: { readonly snapshotOptions: { snapshotEnvironment?: object } };
+  readonly config: {
+    readonly snapshotOptions: { snapshotEnvironment?: object };
+    readonly coverage: { readonly enabled: boolean; readonly coverageFilesDirectory?: string };
+  };
 }
 
 interface VitestWorker {
@@ -54,11 +58,22 @@ function importerOf(runner: ModuleRunner): Importer {
   return { import: (path) => runner.import(path), current };
 }
 
+/** Since version 5, Vitest's workers write their coverage to disk, unless they are browsers. */
+function saveCoverageAsBrowser(runner: ModuleRunner): void {
+  const triggerCommand = async (command: string, [coverage]: unknown[]): Promise<string> => {
+    if (command !== "__vitest_writeCoverageFile") throw new Error(`Vitest's command ${command} is not supported by solid-workerd.`);
+    return askDriver("saveCoverage", JSON.stringify(coverage));
+  };
+  runner.isBrowser = true;
+  Reflect.set(globalThis, "__vitest_browser_runner__", { commands: { triggerCommand } });
+}
+
 export async function runVitest(workerPath: string, onImporter: (importer: Importer) => void): Promise<void> {
   const { context: ownContext } = currentFrame();
   const takeBackRealTime = lendRealTime();
   const { init, runBaseTests, setupEnvironment } = (await importFile(workerPath).finally(takeBackRealTime)) as VitestWorker;
   onDriverMessage("vitest", ({ body }) => deliver(body));
+  let hasCoverage = false;
   let known: ModuleRunner | undefined;
   init({
     post,
@@ -68,11 +83,13 @@ export async function runVitest(workerPath: string, onImporter: (importer: Impor
     collectTests: (state: unknown, traces: unknown) => runBaseTests("collect", state, traces),
     setup(context: SetupContext) {
       context.config.snapshotOptions.snapshotEnvironment = snapshotEnvironment;
+      hasCoverage = context.config.coverage.coverageFilesDirectory !== undefined && context.config.coverage.enabled;
       return setupEnvironment(context);
     },
     onModuleRunner(runner: ModuleRunner) {
       if (runner === known) return;
       known = runner;
+      if (hasCoverage) saveCoverageAsBrowser(runner);
       const invoke = runner.transport.invoke.bind(runner.transport);
       // For `import()` in a handler.
       runner.transport.invoke = (...parameters) => {

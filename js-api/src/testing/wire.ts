@@ -14,6 +14,8 @@ export interface RunnerSettings {
   /** The path of the module `vitest/worker`. */
   readonly vitestWorker: string;
   readonly main: string | undefined;
+  /** Names that `exports` has before the main module is loaded. */
+  readonly additionalExports: readonly string[];
   /** Wrangler's `define`: global names, and the source of their values. */
   readonly define: Readonly<Record<string, string>>;
 }
@@ -24,8 +26,38 @@ export interface VitestMessage {
   readonly body: unknown;
 }
 
-export type FromDriver = RunnerSettings | VitestMessage;
-export type FromRunner = VitestMessage | { readonly topic: "ready" } | { readonly topic: "failed"; readonly trace: string };
+/** Of the Worker under test. Its `props` have the `index` of a function that the configuration gives as a service. */
+export const NODE_ENTRYPOINT = "solid:node";
+
+export interface ServiceRequest {
+  readonly url: string;
+  readonly method: string;
+  readonly headers: [string, string][];
+  readonly body: ArrayBuffer | null;
+}
+
+export interface ServiceHead {
+  readonly status: number;
+  readonly statusText: string;
+  readonly headers: [string, string][];
+  readonly bodyId: number | undefined;
+}
+
+/** A request is answered with a head. Its body is then asked for, a chunk at a time, until there is none. */
+export interface ServiceCall {
+  readonly topic: "service";
+  readonly id: number;
+  readonly step: { readonly index: number; readonly request: ServiceRequest } | { readonly bodyId: number; readonly cancels: boolean };
+}
+
+export interface ServiceAnswer {
+  readonly topic: "service";
+  readonly id: number;
+  readonly answer: Answer;
+}
+
+export type FromDriver = RunnerSettings | VitestMessage | ServiceAnswer;
+export type FromRunner = ServiceCall | VitestMessage | { readonly topic: "ready" } | { readonly topic: "failed"; readonly trace: string };
 
 export interface Questions {
   /** Null for a file that its package leaves out of browser builds. */
@@ -34,6 +66,8 @@ export interface Questions {
   readSnapshot(path: string): Promise<string | null>;
   saveSnapshot(path: string, text: string): Promise<void>;
   removeSnapshot(path: string): Promise<void>;
+  /** Gives the path of the file. */
+  saveCoverage(json: string): Promise<string>;
 }
 
 export type Answer = { readonly value: unknown } | { readonly error: string };

@@ -2,15 +2,19 @@
 import { assetsBinding } from "../assets/binding.ts";
 import { analyticsDataset } from "../analytics/binding.ts";
 import { GRANT } from "../core/guard.ts";
+import { divertNetwork, type Route } from "../core/route.ts";
 import { d1Database } from "../d1/binding.ts";
+import { routeOf } from "../http/index.ts";
 import { KvNamespace } from "../kv/namespace.ts";
 import { DurableObjectNamespace } from "../objects/namespace.ts";
 import { r2Bucket } from "../r2/bucket.ts";
 import { WorkerQueue } from "../queues/producer.ts";
 import { rateLimit } from "../rate-limit/binding.ts";
 import { workflowBinding } from "../workflows/binding.ts";
+import { type BindingKind, OUTBOUND_BINDING } from "./binding-kinds.ts";
 import { entrypointStub } from "./entrypoint-address.ts";
-import { type BindingKind, settings } from "./settings.ts";
+import { requireModule } from "./modules.ts";
+import { settings } from "./settings.ts";
 import { unusable } from "./unsupported.ts";
 
 export const env: Record<string, unknown> = {};
@@ -47,6 +51,8 @@ function valueOf(name: string, kind: BindingKind): unknown {
       return new WorkerQueue(GRANT, kind.queue, kind.delay_seconds);
     case "workflow":
       return workflowBinding(kind.workflow);
+    case "module":
+      return requireModule(kind.module);
     case "unsupported":
       return unusable(`env.${name} is a binding of a kind that solid-workerd does not support: ${kind.kind}.`);
   }
@@ -54,6 +60,9 @@ function valueOf(name: string, kind: BindingKind): unknown {
 
 export function fillEnv(): void {
   for (const { name, kind } of settings.bindings) {
-    Object.defineProperty(env, name, { value: valueOf(name, kind), writable: true, enumerable: true, configurable: true });
+    const value = valueOf(name, kind);
+    // A service of a Worker that is absent has no route, and throws when it is called.
+    if (settings.isTesting && name === OUTBOUND_BINDING) divertNetwork(routeOf(value as object) ?? (value as Route));
+    else Object.defineProperty(env, name, { value, writable: true, enumerable: true, configurable: true });
   }
 }

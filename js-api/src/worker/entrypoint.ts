@@ -14,7 +14,7 @@ import { readAddress } from "./entrypoint-address.ts";
 import { EVENT_ADDRESS, serveWorkerEvent } from "./events.ts";
 import { ExecutionContext } from "./execution-context.ts";
 import { bindHandler, callHandler } from "./handlers.ts";
-import { asOwnEvent, loadMain } from "./late-main.ts";
+import { asOwnEvent, interceptCall, loadMain } from "./late-main.ts";
 import { exportNamed } from "./settings.ts";
 
 export class WorkerEntrypoint {
@@ -83,6 +83,7 @@ function calleeOf(name: string, ctx: ExecutionContext): Callee {
 
 export function serveEntrypoint(context: Context, address: string, call: Message): void {
   enterFrame(context.frame);
+  if (interceptCall?.(context, address, call)) return;
   const loading = loadMain?.();
   if (loading === undefined) serveLoaded(context, address, call);
   else void asOwnEvent(loading).then(() => serveLoaded(context, address, call));

@@ -1,5 +1,6 @@
 // Under `solid-workerd test`, the main module is imported when it is first needed, so that a test's mocks apply to it.
-import { Port } from "../core/port.ts";
+import type { Context } from "../core/context.ts";
+import { type Message, Port } from "../core/port.ts";
 
 /** Undefined if the exports are up to date. It never rejects: after a failure, it is `exportNamed` that throws. */
 type MainLoader = () => Promise<void> | undefined;
@@ -8,6 +9,16 @@ export let loadMain: MainLoader | undefined;
 
 export function setMainLoader(loader: MainLoader): void {
   loadMain = loader;
+}
+
+/** Says whether it took the call. */
+type Interceptor = (context: Context, address: string, call: Message) => boolean;
+
+/** For entrypoints that the test runner has, which must not wait for the main module. */
+export let interceptCall: Interceptor | undefined;
+
+export function setInterceptor(interceptor: Interceptor): void {
+  interceptCall = interceptor;
 }
 
 /**

@@ -93,9 +93,15 @@ export function fillExports(): void {
   }
 }
 
-/** For a test that uses `exports` before the main module is there: any name that a class could have is taken for one. */
-export function guessExports(): void {
-  const get = (plain: object, name: string | symbol): unknown =>
-    typeof name === "string" && /^(default$|[A-Z])/.test(name) ? (loopbackExports[name] = loopbackOf(name)) : Reflect.get(plain, name);
+/**
+ * For a test that uses `exports` before the main module is there: any name that a class could have is taken for one.
+ * `tryToFill` ends the guessing if the module has come since.
+ */
+export function guessExports(known: readonly string[], tryToFill: () => boolean): void {
+  const get = (plain: object, name: string | symbol): unknown => {
+    if (typeof name !== "string" || !/^[A-Z]/.test(name)) return Reflect.get(plain, name);
+    return tryToFill() ? loopbackExports[name] : (loopbackExports[name] = loopbackOf(name));
+  };
+  for (const name of known) loopbackExports[name] = loopbackOf(name);
   Object.setPrototypeOf(loopbackExports, new Proxy({}, { get }));
 }

@@ -1,20 +1,6 @@
 // The Worker that this isolate runs: what its project declares, and what its main module exports.
 import type { Triggers } from "../builtin-classes/declarations.ts";
-
-export type BindingKind =
-  | { readonly type: "var"; readonly value: unknown }
-  | { readonly type: "durable_object"; readonly class: string; readonly worker: string | null }
-  | { readonly type: "kv_namespace"; readonly id: string }
-  | { readonly type: "assets" }
-  | { readonly type: "service"; readonly worker: string | null; readonly entrypoint: string | null; readonly props: unknown }
-  | { readonly type: "d1"; readonly id: string }
-  | { readonly type: "rate_limit"; readonly namespace: string; readonly limit: number; readonly period_seconds: number }
-  | { readonly type: "analytics_engine"; readonly dataset: string }
-  | { readonly type: "version_metadata"; readonly id: string; readonly timestamp: string }
-  | { readonly type: "r2"; readonly bucket: string }
-  | { readonly type: "queue"; readonly queue: string; readonly delay_seconds: number }
-  | { readonly type: "workflow"; readonly workflow: string }
-  | { readonly type: "unsupported"; readonly kind: string };
+import type { BindingKind } from "./binding-kinds.ts";
 
 export interface Binding {
   readonly name: string;

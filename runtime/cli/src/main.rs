@@ -56,6 +56,8 @@ enum Command {
     Test(test::Arguments),
     #[command(hide = true)]
     TestHost(test::host::Arguments),
+    #[command(hide = true)]
+    TestMigrations(test::migrations::Arguments),
     /// Run the compatibility probes here, beside another runtime, or on your database
     Compat(compat::Arguments),
     /// Run SQL and migrations on a D1 database
@@ -103,6 +105,7 @@ fn run() -> Result<ExitCode, Problem> {
         Command::Check(arguments) => check::run(arguments),
         Command::Test(arguments) => return test::run(arguments),
         Command::TestHost(arguments) => test::host::run(arguments),
+        Command::TestMigrations(arguments) => test::migrations::run(arguments),
         Command::Compat(arguments) => return compat::run(arguments),
         Command::D1(command) => d1::run(command),
         Command::DeadLetters(command) => dead_letters::run(command),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{environment::Environment, field::Field};
+use super::{LoadOptions, environment::Environment, field::Field};
 use crate::files;
 
 const KEYS: [&str; 6] =
@@ -72,10 +72,19 @@ pub fn binding<'a>(environment: &Environment<'a>) -> Option<Field<'a>> {
     get(environment, "binding")
 }
 
-pub fn read(environment: &Environment, root: &Path, date: &str, flags: &[String]) -> Option<AssetSettings> {
+pub fn read(
+    environment: &Environment,
+    root: &Path,
+    date: &str,
+    flags: &[String],
+    options: &LoadOptions,
+) -> Option<AssetSettings> {
     let tables = environment.tables("assets");
     tables.iter().for_each(|table| table.warn_of_unknown_keys(&KEYS));
-    let directory = tables.last()?.require("directory").and_then(|field| field.name());
+    // A project that Vite builds names no directory. Cloudflare's plugin then tests it without assets.
+    let directory =
+        if options.under_test { Some(get(environment, "directory")?) } else { tables.last()?.require("directory") };
+    let directory = directory.and_then(|field| field.name());
     let html = [
         ("auto-trailing-slash", HtmlHandling::AutoTrailingSlash),
         ("force-trailing-slash", HtmlHandling::ForceTrailingSlash),
@@ -100,7 +109,7 @@ pub fn read(environment: &Environment, root: &Path, date: &str, flags: &[String]
         ..AssetSettings::default()
     };
     let routing = get(environment, "run_worker_first").filter(|field| read_routing(field, &mut settings));
-    if !settings.has_worker {
+    if !settings.has_worker && !options.under_test {
         for field in routing.into_iter().chain(binding(environment)) {
             field.error(format!("\"{}\" needs a Worker", field.path)).with_help("Remove it, or set \"main\".");
         }

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{environment::Environment, field::Field, secrets::Variables};
+use super::{LoadOptions, environment::Environment, field::Field, secrets::Variables};
 use crate::{ModuleKind, diagnostics::Source, files};
 
 /// How [`crate::bundle`] builds a project. Paths are absolute.
@@ -82,7 +82,7 @@ impl BuildSettings {
         root: &Path,
         cwd: &Path,
         variables: &Variables,
-        development: bool,
+        &LoadOptions { development, under_test, .. }: &LoadOptions,
     ) -> Option<Self> {
         let path = |key| environment.string(key).filter(|path| !path.is_empty()).map(|path| files::resolve(root, path));
         let strings = |key| {
@@ -106,6 +106,7 @@ impl BuildSettings {
 
         let (main_field, main) = match (environment.get("main"), environment.get("assets")) {
             (None, Some(assets)) => (assets, root.to_owned()),
+            (None, None) if under_test => (environment.top.field.clone(), root.to_owned()),
             _ => {
                 main_field(environment).and_then(|field| Some((field.clone(), files::resolve(root, field.name()?))))?
             }

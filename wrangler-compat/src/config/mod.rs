@@ -21,6 +21,7 @@ mod redirect;
 mod secrets;
 mod settings;
 mod stand_ins;
+mod under_test;
 mod workflows;
 
 use std::{
@@ -36,6 +37,7 @@ pub(crate) use build::{BuildCommand, Rule};
 use miette::NamedSource;
 pub use places::Places;
 pub use production_secrets::SecretSources;
+pub use under_test::{TestWorker, load_for_tests};
 
 use self::{
     bindings::Bindings,
@@ -66,6 +68,8 @@ pub struct LoadOptions {
     pub test_scheduled: bool,
     /// For `check`: a project with mistakes is given if it can be made out, with them among its warnings.
     pub despite_mistakes: bool,
+    /// For `test`: no file is read unless it is named, and neither `main` nor the assets' directory is needed.
+    pub under_test: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -159,7 +163,9 @@ fn load_with<Loaded>(
     let mut diagnostics = Diagnostics::default();
     let Some(document) = parse(&source, &mut diagnostics) else { return Err(diagnostics) };
     let flags_text = serde_json::Value::from(options.overrides.clone()).to_string();
-    let flags_source = Arc::new(NamedSource::new("the command line", flags_text));
+    let flags_name =
+        if options.under_test { "the Vitest configuration, in Wrangler's terms" } else { "the command line" };
+    let flags_source = Arc::new(NamedSource::new(flags_name, flags_text));
     let Some(flags) = document::parse_jsonc(&flags_source, &mut diagnostics) else { return Err(diagnostics) };
 
     let report = Report { source, diagnostics: Rc::new(RefCell::new(diagnostics)) };
@@ -204,10 +210,10 @@ impl<'a> Loader<'a> {
         let name = environment.worker_name();
         let compatibility_date = settings::compatibility_date(&environment);
         let compatibility_flags = settings::compatibility_flags(&environment);
-        let build = BuildSettings::read(&environment, self.root, self.cwd, &self.variables, self.options.development);
+        let build = BuildSettings::read(&environment, self.root, self.cwd, &self.variables, self.options);
         let mut classes = Classes::read(&environment);
-        let stand_ins =
-            stand_ins::read(&self.location.secrets_folder, self.cwd, &name, self.report).unwrap_or_default();
+        let read_stand_ins = || stand_ins::read(&self.location.secrets_folder, self.cwd, &name, self.report);
+        let stand_ins = self.reads_side_files().then(read_stand_ins).flatten().unwrap_or_default();
         let mut bindings = Bindings::read(&environment, &name, &mut classes, stand_ins, self.options.development);
         let workflows = workflows::read(&environment, &name, &mut bindings);
         bindings.warn_of_unused_stand_ins(&mut self.report.diagnostics.borrow_mut());
@@ -221,7 +227,7 @@ impl<'a> Loader<'a> {
             config_path: self.location.config.clone(),
             root: self.root.to_owned(),
             home: self.location.home.clone(),
-            assets: assets::read(&environment, self.root, &compatibility_date, &compatibility_flags),
+            assets: assets::read(&environment, self.root, &compatibility_date, &compatibility_flags, self.options),
             compatibility_date,
             compatibility_flags,
             bindings: bindings.finish(&self.options.vars),
@@ -246,6 +252,11 @@ impl<'a> Loader<'a> {
         }
         let places = if self.options.despite_mistakes { self.places(&environment) } else { Places::default() };
         Some(Project { manifest, build: build?, warnings: Diagnostics::default(), watch, places })
+    }
+
+    /// Tests get the secrets and stand-ins only with the configuration that those lie beside.
+    fn reads_side_files(&self) -> bool {
+        !(self.options.under_test && self.location.is_absent)
     }
 
     /// A generated file is nothing to edit, so the one that it was made from comes first.
@@ -276,7 +287,7 @@ impl<'a> Loader<'a> {
             let named = section.list("required").into_iter().filter_map(|field| Some((field.name()?, field)));
             named.filter(|(name, _)| !self.options.vars.iter().any(|(given, _)| given == name)).collect()
         });
-        if self.options.development {
+        if self.options.development && self.reads_side_files() {
             bindings.add_secrets(self.local_secrets(required.is_some()), required.as_deref());
         }
         required.into_iter().flatten().map(|(name, _)| name.to_owned()).collect()

@@ -41,6 +41,10 @@ impl Location {
         if let Some(given) = &options.config {
             return Ok(Self::given(in_real_folder(files::resolve(cwd, given))));
         }
+        let absent = || Self { is_absent: true, ..Self::plain(cwd.join("wrangler.jsonc")) };
+        if options.under_test {
+            return Ok(absent());
+        }
         // As in Wrangler, the search starts at a script that was named.
         let script = options.overrides.get("main").and_then(|main| Some(files::resolve(cwd, main.as_str()?)));
         let start = script.as_deref().and_then(Path::parent).unwrap_or(cwd);
@@ -55,9 +59,7 @@ impl Location {
             }
             (own, Some(home)) => Ok(Self { passed_over: own, ..Self::redirected(home, cwd)? }),
             (Some(own), None) => Ok(Self::plain(own)),
-            (None, None) if script.is_some() || options.overrides.contains_key("assets") => {
-                Ok(Self { is_absent: true, ..Self::plain(cwd.join("wrangler.jsonc")) })
-            }
+            (None, None) if script.is_some() || options.overrides.contains_key("assets") => Ok(absent()),
             (None, None) => {
                 let mut error = Diagnostic::error(format!(
                     "There is no wrangler.jsonc, wrangler.json or wrangler.toml in {} or above it",

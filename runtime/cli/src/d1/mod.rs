@@ -2,7 +2,7 @@
 
 mod database;
 mod execute;
-mod migration_files;
+pub mod migration_files;
 mod migrations;
 pub mod statements;
 mod target;

@@ -41,6 +41,7 @@ fn describe<'a>(binding: &'a Binding, manifest: &Manifest) -> (&'a str, String) 
         BindingKind::R2 { bucket } => ("R2 bucket", bucket.clone()),
         BindingKind::Queue { queue, .. } => ("Queue", queue.clone()),
         BindingKind::Workflow { workflow } => ("Workflow", workflow.clone()),
+        BindingKind::Module { module } => ("Module", module.clone()),
         BindingKind::Unsupported { kind } => (kind, "not supported: throws when used".into()),
     }
 }

@@ -2,6 +2,8 @@
 
 mod channel;
 pub mod host;
+pub mod migrations;
+mod setup;
 mod vitest;
 
 use std::ffi::OsString;
