@@ -1,0 +1,1 @@
+exports.word = require("./word.json").word;
