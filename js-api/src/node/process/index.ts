@@ -1,6 +1,7 @@
 // `process`, in the form that the Worker's date and flags give it.
 import { findBuiltin } from "../../core/builtins.ts";
 import { flags } from "../../core/flags.ts";
+import { isUnderTest } from "../../worker/settings.ts";
 import { loadScript, requireNodeModule } from "../loader.ts";
 import { env } from "./env.ts";
 import { exit } from "./exit.ts";
@@ -27,8 +28,9 @@ const features = Object.freeze({
 
 const basics = { env, exit, features, getBuiltinModule, nextTick, platform };
 
-// Wrangler uses unenv's until workerd can take a Node stream as a body.
-const isFromUnenv = flags.nodejs_compat_v2 && !(flags.enable_nodejs_process_v2 && flags.fetch_iterable_type_support);
+// Wrangler uses unenv's until workerd can take a Node stream as a body. Vitest builds without Wrangler.
+const isFromWrangler = flags.nodejs_compat_v2 && !isUnderTest();
+const isFromUnenv = isFromWrangler && !(flags.enable_nodejs_process_v2 && flags.fetch_iterable_type_support);
 const script = isFromUnenv ? "from-unenv" : flags.enable_nodejs_process_v2 ? "full" : undefined;
 
 export default script === undefined
