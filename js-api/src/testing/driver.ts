@@ -31,8 +31,8 @@ class DriverCalls {
     return this.#unanswered.size === 0;
   }
 
-  idle(): Promise<void> | undefined {
-    return this.isIdle ? undefined : (this.#idle ??= Promise.withResolvers()).promise;
+  idle(): Promise<void> {
+    return this.isIdle ? Promise.resolve() : (this.#idle ??= Promise.withResolvers()).promise;
   }
 
   noteSent({ i: id, m: method }: Packet): void {

@@ -13,9 +13,11 @@ async function onAlarm(delayMs, handler, name = "thing") {
 }
 
 describe("the time", () => {
-  it("is the same for Date, performance, an object's SQLite and D1", async () => {
+  it("is the same for Date, performance, Intl, an object's SQLite and D1", async () => {
     await clock.advanceTo(new Date("2100-02-03T04:05:06.789Z"));
     expect([new Date().toISOString(), performance.now()]).toEqual(["2100-02-03T04:05:06.789Z", Date.now()]);
+    const year = new Intl.DateTimeFormat("en", { year: "numeric" });
+    expect([year.format(), year.formatToParts()[0].value, year.format(0)]).toEqual(["2100", "2100", "1970"]);
     const query = "SELECT CURRENT_TIMESTAMP AS stamp, datetime('now', 'subsec') AS exact";
     const row = { stamp: "2100-02-03 04:05:06", exact: "2100-02-03 04:05:06.789" };
     expect(await runInDurableObject(thing(), (_, { storage }) => storage.sql.exec(query).one())).toEqual(row);

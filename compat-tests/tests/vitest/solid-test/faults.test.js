@@ -55,6 +55,13 @@ describe("crash", () => {
     expect((await closed).code).toBe(1006);
   });
 
+  it("takes the object's facets with it", async () => {
+    await thing().inFacet("add");
+    await thing().inFacet("remember");
+    await crash(thing());
+    expect([await thing().inFacet("count"), await thing().inFacet("remember")]).toEqual([1, 1]);
+  });
+
   it("takes only an object's stub", () => expect(crash({})).rejects.toThrow("DurableObjectStub"));
 });
 
@@ -79,6 +86,14 @@ describe.each([
     const results = await Promise.all(stubs.map((stub) => failureOf(stub.add())));
     expect(results).toEqual([{ succeededWith: 1 }, error, { succeededWith: 1 }, error]);
     expect(await Promise.all(names.map((name) => thing(name).count()))).toEqual([1, kept, 1, kept]);
+  });
+
+  it("runs an alarm again only if the commit that ended it was lost", async () => {
+    alarms.set("thing", (object) => (note("alarm"), object.add()));
+    await thing().setAlarm(startMs + HOUR);
+    await plan(thing());
+    await clock.advance(2 * HOUR);
+    expect([happened().length, await thing().count()]).toEqual([2 - kept, 1]);
   });
 
   it("leaves the alarm as the write left it", async () => {

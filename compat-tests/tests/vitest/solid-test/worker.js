@@ -59,6 +59,10 @@ export class Thing extends DurableObject {
     return this.setAlarm(timeMs);
   }
 
+  async inFacet(method) {
+    return await this.ctx.facets.get("facet", () => ({ class: this.ctx.exports.Thing }))[method]();
+  }
+
   wait(delayMs) {
     return scheduler.wait(delayMs);
   }

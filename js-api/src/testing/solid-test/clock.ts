@@ -2,9 +2,11 @@
 import { currentContext } from "../../core/context.ts";
 import { declareOps } from "../../core/ops.ts";
 import { now } from "../../web/clock.ts";
+import { asOwnEvent } from "../../worker/late-main.ts";
 import { durationMs } from "../../workflows/duration.ts";
 import { command } from "../cloudflare-test/objects.ts";
 import { driverCalls } from "../driver.ts";
+import { formatByHostClock } from "./intl.ts";
 
 const ops = declareOps<{
   op_test_hold_clock(isHeld: boolean): void;
@@ -18,13 +20,15 @@ const LATEST_MS = Date.UTC(10_000, 0, 1) - 1;
 let isFrozen = false;
 let isAdvancing = false;
 
+formatByHostClock();
+
 /** A handler that waits for Vite to supply a module has not settled, though the scheduler has nothing to run. */
 async function step(limitMs: number): Promise<void> {
   for (let toMs = limitMs; ; toMs = now()) {
     const { answered } = driverCalls;
     await command((context) => ops.op_test_step_clock(context, toMs)).done;
     if (driverCalls.isIdle && driverCalls.answered === answered) return;
-    await driverCalls.idle();
+    await asOwnEvent(driverCalls.idle());
   }
 }
 
