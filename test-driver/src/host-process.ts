@@ -16,6 +16,7 @@ interface Events {
 }
 
 let count = 0;
+const running = new Set<HostProcess>();
 let spare: HostProcess | undefined;
 
 export class HostProcess extends EventEmitter<Events> {
@@ -32,6 +33,7 @@ export class HostProcess extends EventEmitter<Events> {
 
   private constructor() {
     super();
+    running.add(this);
     this.#child.unref();
     this.#socket.unref();
     // The exit says more.
@@ -42,6 +44,7 @@ export class HostProcess extends EventEmitter<Events> {
       else void this.#answer(...(value as [keyof Questions, unknown[]]));
     });
     void this.#ended.then(([code, signal]) => {
+      running.delete(this);
       this.#failure = new Error(`The test file's solid-workerd process ended with ${signal ?? `exit code ${code}`}.`);
       if (this.listenerCount("error") > 0) this.emit("error", this.#failure);
     });
@@ -50,6 +53,10 @@ export class HostProcess extends EventEmitter<Events> {
   /** So that the next test file does not wait for a server to start. */
   static startSpare(): void {
     spare ??= new HostProcess();
+  }
+
+  static killAll(): void {
+    for (const host of running) host.kill();
   }
 
   static take(): HostProcess {
@@ -73,9 +80,13 @@ export class HostProcess extends EventEmitter<Events> {
     writeFrame(this.#socket, Lane.Message, message);
   }
 
+  kill(): void {
+    this.#child.kill("SIGKILL");
+  }
+
   async stop(): Promise<void> {
     this.removeAllListeners();
-    this.#child.kill("SIGKILL");
+    this.kill();
     await this.#ended;
     await rm(this.#stateFolder, { recursive: true, force: true });
   }

@@ -4,6 +4,8 @@ import type { PoolOptions, PoolRunnerInitializer, PoolWorker, WorkerRequest } fr
 import { HostProcess } from "./host-process.ts";
 import { startRunner } from "./runner.ts";
 import type { GivenOptions } from "./setup.ts";
+import { notePluginInUse } from "./verdict.ts";
+import { guardHost } from "./watchdog.ts";
 
 /** Cloudflare's, since configurations and reporters may name it. */
 export const POOL_NAME = "cloudflare-pool";
@@ -24,7 +26,7 @@ class HostWorker extends EventEmitter implements PoolWorker {
     const host = (this.#host = HostProcess.take());
     await startRunner(host, this.#options.project, this.#given);
     host.on("message", (message) => message.topic === "vitest" && this.emit("message", message.body));
-    host.on("error", (error) => this.emit("error", error));
+    guardHost(host, this.#options.project.config, (error) => this.emit("error", error));
   }
 
   send(body: WorkerRequest): void {
@@ -41,5 +43,6 @@ class HostWorker extends EventEmitter implements PoolWorker {
 }
 
 export function cloudflarePool(given: GivenOptions): PoolRunnerInitializer {
+  notePluginInUse();
   return { name: POOL_NAME, createPoolWorker: (options) => new HostWorker(options, given) };
 }

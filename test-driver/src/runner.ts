@@ -9,13 +9,14 @@ import { serveFunctions } from "./node-services.ts";
 import { rulesFromHost } from "./options/modules.ts";
 import { mistake } from "./options/option.ts";
 import { questionsOf } from "./questions.ts";
+import { hasColours, shown } from "./reporting.ts";
 import { type GivenOptions, planOf } from "./setup.ts";
 import { workerOf } from "./worker-under-test.ts";
 
 const shownWarnings = new Set<string>();
 
 function warnOnce(project: TestProject, warning: string): void {
-  if (warning !== "" && !shownWarnings.has(warning)) project.vitest.logger.warn(warning.trimEnd());
+  if (warning !== "" && !shownWarnings.has(warning)) project.vitest.logger.warn(shown(warning).trimEnd());
   shownWarnings.add(warning);
 }
 
@@ -42,7 +43,7 @@ export async function startRunner(host: HostProcess, project: TestProject, given
   const main = started.main === null ? undefined : await realpath(started.main).catch(() => started.main!);
   workerOf(project.vite.config).describe(main, [...plan.rules, ...rulesFromHost(started.rules)]);
   const vitestWorker = createRequire(`${project.vitest.distPath}/`).resolve("vitest/worker");
-  host.send({ topic: "settings", cwd: process.cwd(), vitestWorker, main, define, additionalExports });
+  host.send({ topic: "settings", cwd: process.cwd(), hasColours: hasColours(), vitestWorker, main, define, additionalExports });
   const [outcome] = (await once(host, "message")) as [FromRunner];
   if (outcome.topic === "failed") throw new Error(`Vitest did not start in the Workers runtime. ${outcome.trace}`);
 }

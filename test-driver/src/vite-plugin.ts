@@ -2,7 +2,9 @@
 import type { ViteUserConfig } from "vitest/config";
 import type { Vite, VitestPluginContext } from "vitest/node";
 import { cloudflarePool, POOL_NAME } from "./pool.ts";
+import { addJunitReporter } from "./reporting.ts";
 import type { GivenOptions } from "./setup.ts";
+import { notePluginInUse } from "./verdict.ts";
 import { workerOf } from "./worker-under-test.ts";
 
 const TEST_MODULE = "\0cloudflare:test";
@@ -25,7 +27,9 @@ export function cloudflareTest(given: GivenOptions): Vite.Plugin {
     name: "solid-workerd",
     config: forWorkers,
     configResolved: (resolved) => void (viteConfig = resolved),
-    configureVitest({ project }: VitestPluginContext) {
+    configureVitest({ project, vitest }: VitestPluginContext) {
+      notePluginInUse(vitest);
+      addJunitReporter(vitest);
       Object.assign(project.config, { pool: POOL_NAME, poolRunner: cloudflarePool(given) });
     },
     resolveId: { order: "pre", handler: (id) => (id === "cloudflare:test" || id === TEST_MODULE ? TEST_MODULE : undefined) },

@@ -17,6 +17,8 @@ async function run(settings: RunnerSettings): Promise<void> {
   const { cwd, define, vitestWorker } = settings;
   const frame = currentFrame();
   Reflect.set(Reflect.get(globalThis, "process") as object, "cwd", () => cwd);
+  // Where Vitest's colour library looks.
+  if (!settings.hasColours) (Reflect.get(globalThis, "process") as { argv: string[] }).argv.push("--no-color");
   allowEvaluation();
   applyDefines(define);
   findModulesOnDisk(vitestWorker.slice(0, vitestWorker.lastIndexOf("/") + 1));
@@ -40,6 +42,7 @@ export function start(driver: Port): void {
     (context, address, call) =>
       address.includes(NODE_ENTRYPOINT) && loadScript<typeof NodeServices>("testing/node-services.ts").serveInNode(context, address, call),
   );
+  onDriverMessage("ping", tellDriver);
   driver.context.retain();
   // The scheduler takes `driver` for a reply that is owed, and a request that awaits nothing else for hung.
   Port.pair()[0].listen(() => {});

@@ -5,6 +5,7 @@ import { askDriver, onDriverMessage, tellDriver } from "./driver.ts";
 import { importFile } from "./evaluation.ts";
 import type { Importer } from "./main-module.ts";
 import { lendRealTime } from "./real-time.ts";
+import { followProgress } from "./progress.ts";
 import { snapshotEnvironment } from "./snapshots.ts";
 
 type Exports = Record<string, unknown>;
@@ -79,8 +80,8 @@ export async function runVitest(workerPath: string, onImporter: (importer: Impor
     post,
     on: (listener: Listener) => listeners.add(listener),
     off: (listener: Listener) => listeners.delete(listener),
-    runTests: (state: unknown, traces: unknown) => runBaseTests("run", state, traces),
-    collectTests: (state: unknown, traces: unknown) => runBaseTests("collect", state, traces),
+    runTests: (state: unknown, traces: unknown) => runBaseTests("run", followProgress(state), traces),
+    collectTests: (state: unknown, traces: unknown) => runBaseTests("collect", followProgress(state), traces),
     setup(context: SetupContext) {
       context.config.snapshotOptions.snapshotEnvironment = snapshotEnvironment;
       hasCoverage = context.config.coverage.coverageFilesDirectory !== undefined && context.config.coverage.enabled;

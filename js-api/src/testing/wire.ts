@@ -11,6 +11,7 @@ export interface ModuleFile {
 export interface RunnerSettings {
   readonly topic: "settings";
   readonly cwd: string;
+  readonly hasColours: boolean;
   /** The path of the module `vitest/worker`. */
   readonly vitestWorker: string;
   readonly main: string | undefined;
@@ -56,8 +57,21 @@ export interface ServiceAnswer {
   readonly answer: Answer;
 }
 
-export type FromDriver = RunnerSettings | VitestMessage | ServiceAnswer;
-export type FromRunner = ServiceCall | VitestMessage | { readonly topic: "ready" } | { readonly topic: "failed"; readonly trace: string };
+/** What the isolate has just turned to. */
+export interface Progress {
+  readonly topic: "progress";
+  readonly file: string;
+  readonly test: string | undefined;
+  readonly timeoutMs: number | undefined;
+}
+
+/** The isolate sends it back, to show that it is not stuck. */
+export interface Ping {
+  readonly topic: "ping";
+}
+
+export type FromDriver = Ping | RunnerSettings | VitestMessage | ServiceAnswer;
+export type FromRunner = Ping | Progress | ServiceCall | VitestMessage | { readonly topic: "ready" } | { readonly topic: "failed"; readonly trace: string };
 
 export interface Questions {
   /** Null for a file that its package leaves out of browser builds. */

@@ -97,6 +97,8 @@ fn run() -> Result<ExitCode, Problem> {
     let mut arguments: Vec<OsString> = std::env::args_os().collect();
     if arguments.get(1).is_some_and(|command| command == "dev" || command == "serve") {
         arguments = wrangler_flags::sift_wrangler_flags(arguments)?;
+    } else if arguments.get(1).is_some_and(|command| command == "test") {
+        arguments = test::ours_first(arguments);
     }
     match Command::parse_from(arguments) {
         Command::Dev(arguments) => dev::run(arguments),

@@ -1,23 +1,42 @@
 //! `solid-workerd test`: the project's own Vitest runs in Node.js, and each test file in a process of this binary.
 
 mod channel;
+mod children;
+mod flags;
 pub mod host;
 pub mod migrations;
 mod setup;
 mod vitest;
 
-use std::ffi::OsString;
 use std::process::ExitCode;
 
-use crate::output::Problem;
+pub use self::flags::{Arguments, ours_first};
+use crate::arguments::enter_folder;
+use crate::output::{self, LogLevel, Problem, Sources};
 
-#[derive(clap::Args)]
-pub struct Arguments {
-    /// Parts of the test files' paths, and any of Vitest's flags
-    #[arg(trailing_var_arg = true, allow_hyphen_values = true, value_name = "FILTER")]
-    rest: Vec<OsString>,
-}
+/// A decimal `u64`. The hosts shuffle events when it is set.
+const SEED_VARIABLE: &str = "SOLID_WORKERD_TEST_SEED";
 
 pub fn run(arguments: Arguments) -> Result<ExitCode, Problem> {
-    vitest::run(&arguments.rest)
+    output::start(LogLevel::Log, Sources::default());
+    arguments.cwd.as_deref().map_or(Ok(()), enter_folder)?;
+    let scratch = children::scratch_folder()?;
+    let shuffles = arguments.shuffle.is_some() || arguments.shuffle_runs.is_some();
+    // Short enough to type.
+    let first_seed = shuffles.then(|| arguments.shuffle.flatten().unwrap_or_else(|| fastrand::u32(..).into()));
+    let runs = arguments.shuffle_runs.unwrap_or(1);
+    for run in 0..runs {
+        let seed = first_seed.map(|seed| seed.wrapping_add(run.into()));
+        let code = vitest::run(&arguments, scratch.path(), seed)?;
+        if code != 0 {
+            if let Some(seed) = seed.filter(|_| runs > 1) {
+                tracing::error!("Run {} of {runs} failed. Replay it with --shuffle={seed}", run + 1);
+            }
+            return Ok(code.into());
+        }
+    }
+    if runs > 1 {
+        tracing::info!("All {runs} shuffled runs passed.");
+    }
+    Ok(ExitCode::SUCCESS)
 }
