@@ -11,6 +11,7 @@ import { mistake } from "./options/option.ts";
 import { questionsOf } from "./questions.ts";
 import { hasColours, shown } from "./reporting.ts";
 import { type GivenOptions, planOf } from "./setup.ts";
+import { SHUFFLES } from "./shuffle.ts";
 import { workerOf } from "./worker-under-test.ts";
 
 const shownWarnings = new Set<string>();
@@ -43,7 +44,7 @@ export async function startRunner(host: HostProcess, project: TestProject, given
   const main = started.main === null ? undefined : await realpath(started.main).catch(() => started.main!);
   workerOf(project.vite.config).describe(main, [...plan.rules, ...rulesFromHost(started.rules)]);
   const vitestWorker = createRequire(`${project.vitest.distPath}/`).resolve("vitest/worker");
-  host.send({ topic: "settings", cwd: process.cwd(), hasColours: hasColours(), vitestWorker, main, define, additionalExports });
+  host.send({ topic: "settings", cwd: process.cwd(), shuffles: SHUFFLES, hasColours: hasColours(), vitestWorker, main, define, additionalExports });
   const [outcome] = (await once(host, "message")) as [FromRunner];
   if (outcome.topic === "failed") throw new Error(`Vitest did not start in the Workers runtime. ${outcome.trace}`);
 }

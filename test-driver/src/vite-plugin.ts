@@ -4,6 +4,7 @@ import type { Vite, VitestPluginContext } from "vitest/node";
 import { cloudflarePool, POOL_NAME } from "./pool.ts";
 import { addJunitReporter } from "./reporting.ts";
 import type { GivenOptions } from "./setup.ts";
+import { addShuffleFile, resolveShuffleFile, SHUFFLE_FILE, SHUFFLE_SOURCE } from "./shuffle.ts";
 import { notePluginInUse } from "./verdict.ts";
 import { workerOf } from "./worker-under-test.ts";
 
@@ -12,6 +13,7 @@ const CONDITIONS = ["workerd", "worker", "module", "browser"];
 const MAIN_FIELDS = ["browser", "module", "jsnext:main", "jsnext"];
 
 function forWorkers(config: ViteUserConfig): void {
+  addShuffleFile(config);
   const resolve = (config.resolve ??= {});
   resolve.conditions = [...new Set([...(resolve.conditions ?? []), ...CONDITIONS])].filter((name) => name !== "node");
   resolve.mainFields = [...new Set([...(resolve.mainFields ?? []), ...MAIN_FIELDS])];
@@ -32,10 +34,11 @@ export function cloudflareTest(given: GivenOptions): Vite.Plugin {
       addJunitReporter(vitest);
       Object.assign(project.config, { pool: POOL_NAME, poolRunner: cloudflarePool(given) });
     },
-    resolveId: { order: "pre", handler: (id) => (id === "cloudflare:test" || id === TEST_MODULE ? TEST_MODULE : undefined) },
+    resolveId: { order: "pre", handler: (id) => (id === "cloudflare:test" || id === TEST_MODULE ? TEST_MODULE : resolveShuffleFile(id)) },
     load: {
       order: "pre",
       handler(id) {
+        if (id === SHUFFLE_FILE) return SHUFFLE_SOURCE;
         const worker = workerOf(viteConfig);
         // The import of `main` also makes watch mode run the tests again when the Worker changes.
         if (id === TEST_MODULE) return `export * from "cloudflare:test-internal";${worker.main ? `import ${JSON.stringify(worker.main)};` : ""}`;

@@ -6,6 +6,7 @@ import { Wakeup } from "../core/wakeups.ts";
 import { Date, systemNow } from "../web/clock.ts";
 import { performance } from "../web/performance.ts";
 import { clearTimeout, queueMicrotask, startTimer, type TimerCallback } from "../web/timers.ts";
+import { isShuffling } from "./shuffle.ts";
 
 const ops = declareOps<{ op_test_wake_in_real_time(context: number, delayMs: number): number }>();
 
@@ -40,7 +41,8 @@ export function lendRealTime(): () => void {
       return symbol;
     },
   });
-  Reflect.set(Date, "now", systemNow);
+  // Vitest sets a timer by this clock, which must come at the same point whenever a shuffle is replayed.
+  if (!isShuffling()) Reflect.set(Date, "now", systemNow);
   Object.defineProperty(performance, "now", { value: systemNow, configurable: true });
   return () => {
     globalThis.Symbol = OwnSymbol;

@@ -10,6 +10,7 @@ import { allowEvaluation, applyDefines } from "./evaluation.ts";
 import { findModulesOnDisk } from "./files.ts";
 import { importMainLate } from "./main-module.ts";
 import type * as NodeServices from "./node-services.ts";
+import { startShuffle } from "./shuffle.ts";
 import { runVitest } from "./vitest.ts";
 import { NODE_ENTRYPOINT, type RunnerSettings } from "./wire.ts";
 
@@ -33,6 +34,7 @@ async function run(settings: RunnerSettings): Promise<void> {
 
 export function start(driver: Port): void {
   onDriverMessage("settings", (settings) => {
+    if (settings.shuffles) startShuffle(driver);
     run(settings).then(
       () => tellDriver({ topic: "ready" }),
       (error: unknown) => tellDriver({ topic: "failed", trace: traceOf(error) }),

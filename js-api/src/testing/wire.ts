@@ -11,6 +11,7 @@ export interface ModuleFile {
 export interface RunnerSettings {
   readonly topic: "settings";
   readonly cwd: string;
+  readonly shuffles: boolean;
   readonly hasColours: boolean;
   /** The path of the module `vitest/worker`. */
   readonly vitestWorker: string;

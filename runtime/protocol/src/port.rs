@@ -179,7 +179,11 @@ impl Port {
 
     /// Whether the next message says that the peer has failed.
     pub fn has_failed(&self) -> bool {
-        self.0.channel.lock()[self.0.side].messages.front().is_some_and(|message| message.kind == Kind::Throw)
+        self.next_kind() == Some(Kind::Throw)
+    }
+
+    pub fn next_kind(&self) -> Option<Kind> {
+        self.0.channel.lock()[self.0.side].messages.front().map(|message| message.kind)
     }
 
     pub fn try_receive(&self) -> Option<Message> {

@@ -30,11 +30,15 @@ impl Shard {
         }
         for _ in 0..ALARMS_PER_PASS {
             let Some((object, run)) = self.alarms.start_due(now_ms) else { return };
-            if self.may_wake(&object.key) {
-                self.post_letter(object, Letter::Alarm(run));
-            } else {
-                self.parked_alarms.push(object.key);
-            }
+            self.post_alarm(object, run);
+        }
+    }
+
+    pub(super) fn post_alarm(&mut self, object: ObjectAddress, run: AlarmRun) {
+        if self.may_wake(&object.key) {
+            self.post_letter(object, Letter::Alarm(run));
+        } else {
+            self.parked_alarms.push(object.key);
         }
     }
 

@@ -44,7 +44,7 @@ impl Shard {
     }
 
     /// An object and its facets leave memory together. Only its parent can start a facet, so one with sockets stays.
-    fn idle_since(&self, id: ContextId) -> Option<Instant> {
+    pub(super) fn idle_since(&self, id: ContextId) -> Option<Instant> {
         let context = &self.contexts[&id];
         let instance = context.instance.as_deref().filter(|_| context.is_idle_object())?;
         if instance.address.key.facet != 0 && self.hibernation.has_sockets(&instance.address.key) {

@@ -31,6 +31,7 @@ mod resets;
 mod runaways;
 mod scheduler;
 mod sending;
+mod shuffle;
 mod tenancy;
 mod test_clock;
 mod test_controls;
@@ -132,6 +133,8 @@ pub struct Shard {
     unblocked: VecDeque<ContextId>,
     /// Calls held back while the journal is too far behind.
     deferred: VecDeque<ObjectCall>,
+    /// Only under `solid-workerd test --shuffle`.
+    shuffle: Option<Box<shuffle::Shuffle>>,
 
     /// Objects whose storage the current turn has used.
     touched: Vec<ContextId>,
@@ -176,6 +179,7 @@ impl Shard {
             notices: VecDeque::new(),
             unblocked: VecDeque::new(),
             deferred: VecDeque::new(),
+            shuffle: None,
             touched: Vec::new(),
             unsubmitted: Vec::new(),
             flushing: FxHashMap::default(),

@@ -71,6 +71,9 @@ impl Shard {
     }
 
     pub(super) fn post_letter(&mut self, object: ObjectAddress, letter: Letter) {
+        if self.shuffle.is_some() {
+            self.evict_by_chance(&object);
+        }
         let resident = self.objects.get(&object.key).copied();
         let id = resident.unwrap_or_else(|| {
             let key = object.key;

@@ -161,11 +161,15 @@ impl Shard {
         self.complete_handovers();
         self.resume_deferred_calls();
         self.resume_deferred_sockets();
-        self.post_due_alarms();
+        match self.shuffle {
+            Some(_) => self.shuffle_mail(),
+            None => self.post_due_alarms(),
+        }
         !self.mail.is_empty() || !self.unblocked.is_empty()
     }
 
     fn next_deadline(&self, latest: Instant) -> Instant {
+        let latest = self.shuffle_deadline().map_or(latest, |due| due.min(latest));
         let timer = self.timers.first().map(|(due, _)| due.saturating_duration_since(self.pass_started));
         let backlog = (!self.deferred.is_empty() || !self.handovers.is_empty() || self.hibernation.has_deferred())
             .then_some(BACKLOG_RECHECK);

@@ -58,7 +58,7 @@ impl Shard {
         self.add_slot(handle, context, Resource::RealTimer, true);
         if delay.is_zero() {
             inbox.post(Mail::Ring(handle));
-        } else {
+        } else if !self.shuffle_runner_timer(handle, delay) {
             tokio::task::spawn_local(async move {
                 tokio::time::sleep(delay).await;
                 inbox.post(Mail::Ring(handle));
@@ -107,6 +107,7 @@ impl Shard {
             && self.deferred.is_empty()
             && !self.hibernation.has_deferred()
             && self.next_due_in_ms() != Some(0)
+            && !self.has_shuffled_mail()
             && !self.awaits_storage()
             && !self.awaits_outside()
     }

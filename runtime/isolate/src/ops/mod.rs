@@ -15,6 +15,7 @@ mod popular;
 mod ports;
 mod readonly;
 mod serialization;
+mod shuffle;
 mod storage;
 mod test_clock;
 mod test_objects;
@@ -54,6 +55,7 @@ pub fn extension() -> Extension {
         ports::OPS,
         readonly::OPS,
         serialization::OPS,
+        shuffle::OPS,
         storage::OPS,
         test_clock::OPS,
         test_objects::OPS,

@@ -170,7 +170,7 @@ fn op_guests_replaced(state: &OpState) -> u32 {
 
 #[op2(fast)]
 fn op_object_resets(state: &OpState) -> f64 {
-    shard(state).node().stamp_stub() as f64
+    shard(state).stamp_stub() as f64
 }
 
 #[op2]
