@@ -22,7 +22,7 @@ const packages = new Map<string, Package>();
 function packageAround(folder: string): Package {
   if (!packages.has(folder)) {
     const [file, parent] = [join(folder, "package.json"), dirname(folder)];
-    const own = existsSync(file) ? (JSON.parse(readFileSync(file, "utf8")) as Package) : undefined;
+    const own = existsSync(file) ? (JSON.parse(new TextDecoder().decode(readFileSync(file))) as Package) : undefined;
     const outer = (): Package => (parent === folder ? {} : packageAround(parent));
     packages.set(folder, own ? { type: own.type, module: own.module && join(folder, own.module) } : outer());
   }
@@ -41,7 +41,9 @@ async function findFile(vite: Vite.ViteDevServer, specifier: string, importer: s
   const isPath = isAbsolute(specifier) || specifier.startsWith(".");
   const plain = resolve(dirname(importer), specifier);
   if (isPath && statSync(plain, { throwIfNoEntry: false })?.isFile()) return plain;
-  const found = await vite.pluginContainer.resolveId(specifier, importer, { ssr: true, custom: { "node-resolve": { isRequire } } });
+  // Vite 8 reads `kind`, and earlier ones `custom`.
+  const options = { ssr: true, kind: isRequire ? "require-call" : "import-statement", custom: { "node-resolve": { isRequire } } };
+  const found = await vite.pluginContainer.resolveId(specifier, importer, options);
   if (found?.id.startsWith("__vite-browser-external")) return null;
   if (found && !found.external) return pathOf(found.id);
   if (isPath && isRequire) return createRequire(importer).resolve(specifier);

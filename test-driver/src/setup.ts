@@ -68,6 +68,8 @@ export interface Plan {
 const RESERVED_PREFIX = "vitest-plugin-";
 /** Miniflare's, for an auxiliary Worker that names none. */
 const OLDEST_DATE = "2000-01-01";
+/** Since version 5, its spies are held weakly. */
+const VITEST_FLAGS = ["enable_weak_ref"];
 const EXPORT_KINDS = { WorkerEntrypoint: true, DurableObject: true, WorkflowEntrypoint: true };
 /** The first two concern Cloudflare's account and workerd's own log. The others are for the pool. */
 const READ_ELSEWHERE = ["remoteBindings", "verbose", "singleWorker", "isolatedStorage"];
@@ -112,6 +114,7 @@ export function planOf(given: PluginOptions, project: { readonly root: string; r
     config: configPath && resolve(root, configPath),
     environment: wrangler?.get("environment")?.string(),
     overrides: { ...worker.overrides, main: main && resolve(project.root, main) },
+    additions: { ...worker.additions, compatibility_flags: [worker.additions.compatibility_flags ?? [], VITEST_FLAGS].flat() },
   };
   const others = miniflare.get("workers")?.items() ?? [];
   const workers = [first, ...others.map((other) => auxiliaryOf(other, root, surroundings))];

@@ -32,9 +32,17 @@ function withNamedExports(path: string): string {
   return name;
 }
 
+/** Under Cloudflare's plugin, `require("x.wasm?module")` gives what `import()` would. */
+function asDefaultExport(path: string): string {
+  const name = `solid:test-default:${path}`;
+  defineBuiltin(name, () => ({ default: { default: requireModule(path) } }));
+  return name;
+}
+
 function findOnDisk(specifier: string, importer: string, isRequire: boolean): string {
   const file = askDriver("resolveModule", specifier, importer, isRequire);
   if (file === null) return EMPTY;
+  if (isRequire && specifier.endsWith(".wasm?module")) return asDefaultExport(add(file));
   return file.kind === "CommonJs" && !isRequire ? withNamedExports(add(file)) : add(file);
 }
 

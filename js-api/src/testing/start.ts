@@ -8,6 +8,7 @@ import { setInterceptor } from "../worker/late-main.ts";
 import { onDriverMessage, receiveFromDriver, tellDriver } from "./driver.ts";
 import { allowEvaluation, applyDefines } from "./evaluation.ts";
 import { findModulesOnDisk } from "./files.ts";
+import { completeGlobals } from "./globals.ts";
 import { importMainLate } from "./main-module.ts";
 import type * as NodeServices from "./node-services.ts";
 import { startShuffle } from "./shuffle.ts";
@@ -21,6 +22,7 @@ async function run(settings: RunnerSettings): Promise<void> {
   // Where Vitest's colour library looks.
   if (!settings.hasColours) (Reflect.get(globalThis, "process") as { argv: string[] }).argv.push("--no-color");
   allowEvaluation();
+  completeGlobals();
   applyDefines(define);
   findModulesOnDisk(vitestWorker.slice(0, vitestWorker.lastIndexOf("/") + 1));
   // Vitest needs a real `Console`, whatever the Worker's date and flags.

@@ -53,7 +53,9 @@ const merged = cloudflareTest(async ({ inject }) => ({
   },
 }));
 
-const bare = cloudflareTest({ miniflare: { bindings: { ONLY: "this" }, modulesRules: [{ type: "Text", include: ["**/*.note"] }] } });
+const bare = cloudflareTest({
+  miniflare: { compatibilityDate: "2024-01-01", bindings: { ONLY: "this" }, modulesRules: [{ type: "Text", include: ["**/*.note"] }] },
+});
 
 export default {
   test: {
