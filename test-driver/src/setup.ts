@@ -1,7 +1,7 @@
 // From the options of Cloudflare's plugin to what a test host is to run.
 import { resolve } from "node:path";
 import type { ModuleKind } from "../../js-api/src/testing/wire.ts";
-import type { BindingKind } from "../../js-api/src/worker/binding-kinds.ts";
+import { type BindingKind, OUTBOUND_BINDING } from "../../js-api/src/worker/binding-kinds.ts";
 import type { NodeService } from "./node-services.ts";
 import { bindingsOf, classesOf, type Surroundings } from "./options/bindings.ts";
 import { modulesOf, rulesOf } from "./options/modules.ts";
@@ -92,6 +92,15 @@ function auxiliaryOf(worker: Option, outerRoot: string, surroundings: Surroundin
   return { ...rest, overrides: { ...overrides, ...own }, modules: [...code, ...modules] };
 }
 
+function checkNames(workers: readonly WorkerSetup[]): void {
+  const names = new Set(workers.map(({ name }) => name));
+  if (names.size < workers.length) mistake("Two Workers in the option `miniflare.workers` have the same name.");
+  for (const { name, kind } of workers.flatMap(({ bindings }) => bindings)) {
+    if (name !== OUTBOUND_BINDING || kind.type !== "service" || kind.worker === null || names.has(kind.worker)) continue;
+    mistake(`An \`outboundService\` names "${kind.worker}", which is not among \`miniflare.workers\`.`);
+  }
+}
+
 function refuseNewConfig(options: Option): void {
   const option = options.get("config") ?? options.get("experimental")?.get("newConfig");
   if (option?.value) option.refuse("it does not read cloudflare.config.ts. Name a Wrangler configuration in `wrangler.configPath`");
@@ -120,9 +129,7 @@ export function planOf(given: PluginOptions, project: { readonly root: string; r
   const workers = [first, ...others.map((other) => auxiliaryOf(other, root, surroundings))];
   const additionalExports = options.get("additionalExports")?.entries().filter(([, kind]) => kind.oneOf(EXPORT_KINDS)).map(([name]) => name) ?? [];
   const rules = rulesOf(miniflare);
-  if (workers.some(({ name }, index) => workers.findIndex((other) => other.name === name) !== index)) {
-    mistake("Two Workers in the option `miniflare.workers` have the same name.");
-  }
+  checkNames(workers);
 
   const unread = [options, wrangler, miniflare, ...others].flatMap((table) => table?.unread() ?? []);
   const warnings = [

@@ -16,6 +16,7 @@ test("an option that is wrong or unsupported fails the run, and is named", { ski
     [{ miniflare: { sitePath: "public" } }, /`miniflare.sitePath` is not supported/],
     [{ miniflare: { workers: [{ name: "a", script: "" }] } }, /`miniflare.workers\[0\].script` .* service-worker format/],
     [{ miniflare: { queueConsumers: { a: { maxBatchSize: 101 } } } }, /max_batch_size.* to 100, not 101/],
+    [{ miniflare: { outboundService: "gone" } }, /`outboundService` names "gone"/],
     [{ config: true }, /does not read cloudflare.config.ts/],
     [{ wrangler: { configPath: "absent.toml" } }, /Cannot read absent.toml/],
   ];

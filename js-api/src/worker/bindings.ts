@@ -2,7 +2,7 @@
 import { assetsBinding } from "../assets/binding.ts";
 import { analyticsDataset } from "../analytics/binding.ts";
 import { GRANT } from "../core/guard.ts";
-import { divertNetwork, type Route } from "../core/route.ts";
+import { divertNetwork } from "../core/route.ts";
 import { d1Database } from "../d1/binding.ts";
 import { routeOf } from "../http/index.ts";
 import { KvNamespace } from "../kv/namespace.ts";
@@ -61,8 +61,7 @@ function valueOf(name: string, kind: BindingKind): unknown {
 export function fillEnv(): void {
   for (const { name, kind } of settings.bindings) {
     const value = valueOf(name, kind);
-    // A service of a Worker that is absent has no route, and throws when it is called.
-    if (settings.isTesting && name === OUTBOUND_BINDING) divertNetwork(routeOf(value as object) ?? (value as Route));
+    if (settings.isTesting && name === OUTBOUND_BINDING) divertNetwork(routeOf(value as object)!);
     else Object.defineProperty(env, name, { value, writable: true, enumerable: true, configurable: true });
   }
 }

@@ -57,11 +57,27 @@ const bare = cloudflareTest({
   miniflare: { compatibilityDate: "2024-01-01", bindings: { ONLY: "this" }, modulesRules: [{ type: "Text", include: ["**/*.note"] }] },
 });
 
+const nestedMigrations = { projectPath: join(import.meta.dirname, "nested"), migrationsDir: "migrations", migrationsPattern: "migrations/*/migration.sql" };
+const nested = cloudflareTest({
+  main: "app/main.mjs",
+  miniflare: {
+    rootPath: "app",
+    bindings: { ON_CLOUDFLARE, MIGRATIONS: await readD1Migrations(nestedMigrations) },
+    additionalUnboundDurableObjects: [{ className: "Unbound", useSQLite: true }],
+    workflows: { FLOW: { name: "flow", className: "Flow" } },
+    vectorize: ON_CLOUDFLARE ? {} : { INDEX: { index_name: "a" } },
+    serviceBindings: { ENDLESS: () => new Response(new ReadableStream({ start: (controller) => controller.enqueue(Uint8Array.of(7)) })) },
+    outboundService: "outside",
+    workers: [{ name: "outside", compatibilityDate: "2025-01-01", modules: true, scriptPath: "outside.mjs", bindings: { WORD: "outside" } }],
+  },
+});
+
 export default {
   test: {
     projects: [
       { plugins: [merged], test: { name: "merged", root: "merged", provide: { word: "provided" } } },
       { plugins: [bare], test: { name: "bare", root: "bare" } },
+      { plugins: [nested], test: { name: "nested", root: "nested" } },
       { test: { name: "node", root: "node" } },
     ],
   },
