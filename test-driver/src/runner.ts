@@ -3,14 +3,14 @@ import { once } from "node:events";
 import { realpath } from "node:fs/promises";
 import { createRequire } from "node:module";
 import type { TestProject } from "vitest/node";
-import type { FromRunner } from "../../js-api/src/testing/wire.ts";
+import type { FromRunner, Vitest3Settings } from "../../js-api/src/testing/wire.ts";
 import type { HostProcess } from "./host-process.ts";
 import { serveFunctions } from "./node-services.ts";
 import { rulesFromHost } from "./options/modules.ts";
 import { mistake } from "./options/option.ts";
 import { questionsOf } from "./questions.ts";
 import { hasColours, shown } from "./reporting.ts";
-import { type GivenOptions, planOf } from "./setup.ts";
+import { type GivenOptions, type PluginOptions, planOf } from "./setup.ts";
 import { SHUFFLES } from "./shuffle.ts";
 import { workerOf } from "./worker-under-test.ts";
 
@@ -31,10 +31,14 @@ function refuseUnsupported({ config: { environment = "node" }, vitest }: TestPro
   }
 }
 
-export async function startRunner(host: HostProcess, project: TestProject, given: GivenOptions): Promise<void> {
-  refuseUnsupported(project);
+export async function optionsOf(project: TestProject, given: GivenOptions): Promise<PluginOptions> {
   const inject = (key: string): unknown => Reflect.get(project.getProvidedContext(), key);
-  const options = typeof given === "function" ? await given({ inject }) : given;
+  return typeof given === "function" ? given({ inject }) : given;
+}
+
+export async function startRunner(host: HostProcess, project: TestProject, given: GivenOptions, vitest3?: Vitest3Settings): Promise<void> {
+  refuseUnsupported(project);
+  const options = await optionsOf(project, given);
   const { setup, services, additionalExports, ...plan } = planOf(options, { root: project.config.root, name: project.name });
   const { define, ...started } = await host.start(setup, questionsOf(project));
   for (const warning of [...plan.warnings, started.warnings]) warnOnce(project, warning);
@@ -43,8 +47,8 @@ export async function startRunner(host: HostProcess, project: TestProject, given
   // Vite knows a module by its real path.
   const main = started.main === null ? undefined : await realpath(started.main).catch(() => started.main!);
   workerOf(project.vite.config).describe(main, [...plan.rules, ...rulesFromHost(started.rules)]);
-  const vitestWorker = createRequire(`${project.vitest.distPath}/`).resolve("vitest/worker");
-  host.send({ topic: "settings", cwd: process.cwd(), shuffles: SHUFFLES, hasColours: hasColours(), vitestWorker, main, define, additionalExports });
+  const vitestWorker = createRequire(`${project.vitest.distPath}/`).resolve(vitest3 ? "./worker.js" : "vitest/worker");
+  host.send({ topic: "settings", cwd: process.cwd(), shuffles: SHUFFLES, hasColours: hasColours(), vitestWorker, vitest3, main, define, additionalExports });
   const [outcome] = (await once(host, "message")) as [FromRunner];
   if (outcome.topic === "failed") throw new Error(`Vitest did not start in the Workers runtime. ${outcome.trace}`);
 }

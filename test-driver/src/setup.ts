@@ -8,6 +8,7 @@ import { modulesOf, rulesOf } from "./options/modules.ts";
 import { mistake, Option } from "./options/option.ts";
 import { refuseUnsupported, WITHOUT_EFFECT } from "./options/unsupported.ts";
 import { additionsOf, assetsOf, type WranglerKeys } from "./options/wrangler-keys.ts";
+import { findInPoolPackage } from "./packages.ts";
 
 export type PluginOptions = Readonly<Record<string, unknown>>;
 export type Inject = (key: string) => unknown;
@@ -112,8 +113,8 @@ export function planOf(given: PluginOptions, project: { readonly root: string; r
   refuseNewConfig(options);
   for (const key of READ_ELSEWHERE) options.get(key)?.boolean();
   const miniflare = options.get("miniflare") ?? new Option({}, "miniflare");
-  // Cloudflare's plugin gives the same name, so objects have the same ids.
-  const runner = `${RESERVED_PREFIX}runner-${project.name.replace(/[^a-z0-9-]/gi, "_")}`;
+  // Cloudflare's packages give the same names, so objects have the same ids.
+  const runner = `${findInPoolPackage(project.root, "package.json") ? "vitest-pool-workers-" : RESERVED_PREFIX}runner-${project.name.replace(/[^a-z0-9-]/gi, "_")}`;
   const [root, surroundings] = [rootOf(miniflare, project.root), { runner, services: [] }];
   const [main, wrangler] = [options.get("main")?.string(), options.get("wrangler")];
   const configPath = wrangler?.get("configPath")?.string();

@@ -13,8 +13,13 @@ export function resolve<Result>(
   return PLUGIN.test(specifier) ? { url: import.meta.url, format: "module", shortCircuit: true } : next(specifier, context);
 }
 
-export function substitutePlugin(): void {
-  // Before Node.js 22.15, hooks can only run in a thread of their own, which is slower.
-  if (module.registerHooks) module.registerHooks({ resolve });
-  else module.register(import.meta.url);
+export async function substitutePlugin(): Promise<void> {
+  if (module.registerHooks) return void module.registerHooks({ resolve });
+  // Before Node.js 22.15, hooks can only run in a thread of their own, which is slower and hears of no `require`.
+  module.register(import.meta.url);
+  const driver: unknown = await import(import.meta.url);
+  const { require } = module.prototype;
+  module.prototype.require = function (this: module, specifier: string): unknown {
+    return PLUGIN.test(specifier) ? driver : require.call(this, specifier);
+  };
 }

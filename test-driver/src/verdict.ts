@@ -1,6 +1,7 @@
 // Fails the runs that Vitest would pass although they tested nothing in the Workers runtime.
 import type * as VitestNode from "vitest/node";
 import { fail } from "./ending.ts";
+import { POOL_PACKAGE } from "./packages.ts";
 
 interface Task {
   readonly tasks?: readonly Task[];
@@ -15,6 +16,9 @@ export function notePluginInUse(instance?: VitestNode.Vitest): void {
   usesPlugin = true;
   vitest ??= instance;
 }
+
+/** For Vitest 3 and earlier, where a file to run is a list that begins with its project. */
+const namesPool = (file: object): boolean => (file as [{ config: { pool: string } }?])[0]?.config.pool.includes(POOL_PACKAGE) ?? false;
 
 const hasRun = ({ tasks, result }: Task): boolean => (tasks ? tasks.some(hasRun) : result !== undefined && result.state !== "todo");
 
@@ -32,7 +36,7 @@ export function judgeRuns({ BaseSequencer }: typeof VitestNode): void {
   const { sort } = BaseSequencer.prototype;
   BaseSequencer.prototype.sort = function (files) {
     vitest = Reflect.get(this, "ctx") as VitestNode.Vitest;
-    if (usesPlugin) return sort.call(this, files);
+    if (usesPlugin || files.some(namesPool)) return sort.call(this, files);
     return fail(
       "The Vitest configuration does not use Cloudflare's plugin, so no test would run in the Workers runtime. " +
         'Add cloudflareTest() from "@cloudflare/vitest-plugin" to its `plugins`.',

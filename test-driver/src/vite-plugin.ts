@@ -18,22 +18,16 @@ function forWorkers(config: ViteUserConfig): void {
   resolve.conditions = [...new Set([...(resolve.conditions ?? []), ...CONDITIONS])].filter((name) => name !== "node");
   resolve.mainFields = [...new Set([...(resolve.mainFields ?? []), ...MAIN_FIELDS])];
   (config.ssr ??= {}).target = "webworker";
-  // Packages go through Vite too, so that they can be mocked and are resolved as Wrangler's bundler would.
-  (((config.test ??= {}).server ??= {}).deps ??= {}).inline = true;
 }
 
-export function cloudflareTest(given: GivenOptions): Vite.Plugin {
+/** What every version of Vitest needs. */
+export function workersPlugin(): Vite.Plugin {
   let viteConfig: object;
   return {
     // Not the name of Cloudflare's, since the names of plugins are part of the keys of Vitest's cache.
     name: "solid-workerd",
     config: forWorkers,
     configResolved: (resolved) => void (viteConfig = resolved),
-    configureVitest({ project, vitest }: VitestPluginContext) {
-      notePluginInUse(vitest);
-      addJunitReporter(vitest);
-      Object.assign(project.config, { pool: POOL_NAME, poolRunner: cloudflarePool(given) });
-    },
     resolveId: { order: "pre", handler: (id) => (id === "cloudflare:test" || id === TEST_MODULE ? TEST_MODULE : resolveShuffleFile(id)) },
     load: {
       order: "pre",
@@ -46,6 +40,22 @@ export function cloudflareTest(given: GivenOptions): Vite.Plugin {
         if (kind !== "Text" && kind !== "Data" && kind !== "Wasm") return undefined;
         return `import { load } from "solid:test-files"; export default load(${JSON.stringify({ path: id.replace(/\?.*/, ""), kind })});`;
       },
+    },
+  };
+}
+
+export function cloudflareTest(given: GivenOptions): Vite.Plugin {
+  return {
+    ...workersPlugin(),
+    config(config: ViteUserConfig) {
+      forWorkers(config);
+      // Packages go through Vite too, so that they can be mocked and are resolved as Wrangler's bundler would.
+      (((config.test ??= {}).server ??= {}).deps ??= {}).inline = true;
+    },
+    configureVitest({ project, vitest }: VitestPluginContext) {
+      notePluginInUse(vitest);
+      addJunitReporter(vitest);
+      Object.assign(project.config, { pool: POOL_NAME, poolRunner: cloudflarePool(given) });
     },
   };
 }

@@ -10,7 +10,7 @@ const SHORTEST_LIMIT_MS = 3000;
 /** Outside tests, a large module may be compiling. */
 const SHORTEST_LOADING_LIMIT_MS = 30_000;
 
-interface Timeouts {
+export interface Timeouts {
   readonly testTimeout: number;
   readonly hookTimeout: number;
 }

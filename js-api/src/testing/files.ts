@@ -14,6 +14,8 @@ const ops = declareOps<{
 const EMPTY = "solid:test-empty";
 /** Vitest leaves transformed modules on disk for its workers, and `node:fs` is only in memory here. */
 const VITEST_FS = "solid:test-vitest-fs";
+/** Vitest 3 and earlier ask their library of threads for the number of this one. */
+const TINYPOOL = "solid:test-tinypool";
 
 const kinds = new Map<string, ModuleKind>();
 /** By the importer's folder, the way of importing, and the specifier. */
@@ -24,6 +26,8 @@ function add({ path, kind }: ModuleFile): string {
   kinds.set(path, kind);
   return path;
 }
+
+export const requireFile = (file: ModuleFile): unknown => requireModule(add(file));
 
 /** Node.js lets an ES module import a CommonJS module's properties by name. */
 function withNamedExports(path: string): string {
@@ -48,6 +52,7 @@ function findOnDisk(specifier: string, importer: string, isRequire: boolean): st
 
 function find(specifier: string, importer: string, isRequire: boolean, vitestFolder: string): string | undefined {
   if (specifier === "node:fs" && importer.startsWith(vitestFolder)) return VITEST_FS;
+  if (specifier === "tinypool" && importer.startsWith(vitestFolder)) return TINYPOOL;
   if (/^(node|cloudflare|solid):/.test(specifier) || findBuiltin(`node:${specifier}`) !== undefined) return undefined;
   const key = `${importer.slice(0, importer.lastIndexOf("/"))}\0${isRequire}\0${specifier}`;
   if (!found.has(key)) found.set(key, findOnDisk(specifier, importer, isRequire));
@@ -59,8 +64,9 @@ export function findModulesOnDisk(vitestFolder: string): void {
     const fs = { ...findBuiltin("node:fs"), readFileSync: (path: string) => ops.op_test_read_text(path) };
     return { ...fs, default: fs };
   });
+  defineBuiltin(TINYPOOL, () => ({ workerId: 0 }));
   defineBuiltin(EMPTY, () => ({ default: {} }));
   // For the files that Wrangler's `rules` match: test-driver/src/vite-plugin.ts.
-  defineBuiltin("solid:test-files", () => ({ load: (file: ModuleFile) => requireModule(add(file)) }));
+  defineBuiltin("solid:test-files", () => ({ load: requireFile }));
   setModuleFinder((specifier, importer, isRequire) => find(specifier, importer, isRequire, vitestFolder));
 }

@@ -9,14 +9,15 @@ import { onDriverMessage, receiveFromDriver, tellDriver } from "./driver.ts";
 import { allowEvaluation, applyDefines } from "./evaluation.ts";
 import { findModulesOnDisk } from "./files.ts";
 import { completeGlobals } from "./globals.ts";
-import { importMainLate } from "./main-module.ts";
+import { type Importer, importMainLate } from "./main-module.ts";
 import type * as NodeServices from "./node-services.ts";
 import { startShuffle } from "./shuffle.ts";
 import { runVitest } from "./vitest.ts";
+import type * as Vitest3 from "./vitest3.ts";
 import { NODE_ENTRYPOINT, type RunnerSettings } from "./wire.ts";
 
 async function run(settings: RunnerSettings): Promise<void> {
-  const { cwd, define, vitestWorker } = settings;
+  const { cwd, define, vitestWorker, vitest3 } = settings;
   const frame = currentFrame();
   Reflect.set(Reflect.get(globalThis, "process") as object, "cwd", () => cwd);
   // Where Vitest's colour library looks.
@@ -31,7 +32,9 @@ async function run(settings: RunnerSettings): Promise<void> {
     return { ...console, default: console };
   });
   defineBuiltin("cloudflare:test-internal", () => ({ ...loadScript("testing/cloudflare-test/index.ts") }));
-  await runVitest(vitestWorker, (importer) => importMainLate(settings, importer, frame));
+  const onImporter = (importer: Importer): void => importMainLate(settings, importer, frame);
+  if (vitest3) await loadScript<typeof Vitest3>("testing/vitest3.ts").runVitest3(vitestWorker, vitest3, onImporter);
+  else await runVitest(vitestWorker, onImporter);
 }
 
 export function start(driver: Port): void {

@@ -32,20 +32,20 @@ interface VitestWorker {
 }
 
 /** A call of Vitest's RPC library: its id, method and arguments. */
-interface Call {
+export interface Call {
   readonly i?: string;
   readonly m?: string;
   readonly a?: readonly unknown[];
 }
 
-const listeners = new Set<Listener>();
+export const listeners = new Set<Listener>();
 
-function deliver(message: unknown): void {
+export function deliver(message: unknown): void {
   for (const listener of listeners) listener(message);
 }
 
 /** Vite knows Node's own modules, and would look for ours on disk. */
-function post(body: Call): void {
+export function post(body: Call): void {
   const specifier = body.m === "fetch" ? `${body.a![0]}` : "";
   if (/^(cloudflare:(?!test$)|solid:)/.test(specifier)) deliver({ t: "s", i: body.i, r: { externalize: specifier } });
   else tellDriver({ topic: "vitest", body });

@@ -15,11 +15,32 @@ export interface RunnerSettings {
   readonly hasColours: boolean;
   /** The path of the module `vitest/worker`. */
   readonly vitestWorker: string;
+  /** Only for Vitest 3 and earlier, whose `vitestWorker` is `dist/worker.js`. */
+  readonly vitest3: Vitest3Settings | undefined;
   readonly main: string | undefined;
   /** Names that `exports` has before the main module is loaded. */
   readonly additionalExports: readonly string[];
   /** Wrangler's `define`: global names, and the source of their values. */
   readonly define: Readonly<Record<string, string>>;
+}
+
+export interface Vitest3Settings {
+  readonly isolatesStorage: boolean;
+  /** The path of the pool package's copy of undici's `MockAgent`. */
+  readonly mockAgent: string | undefined;
+}
+
+/** `context` is what Vitest gives to a thread. */
+export interface Vitest3Run {
+  readonly topic: "vitest3-run";
+  readonly method: "run" | "collect";
+  readonly context: Readonly<Record<string, unknown>> & { readonly config: Readonly<Record<string, unknown>> & { readonly snapshotOptions: object } };
+}
+
+export interface Vitest3End {
+  readonly topic: "vitest3-end";
+  /** Of the error that ended it early. */
+  readonly trace: string | undefined;
 }
 
 /** Between Vitest's own two halves. */
@@ -71,8 +92,8 @@ export interface Ping {
   readonly topic: "ping";
 }
 
-export type FromDriver = Ping | RunnerSettings | VitestMessage | ServiceAnswer;
-export type FromRunner = Ping | Progress | ServiceCall | VitestMessage | { readonly topic: "ready" } | { readonly topic: "failed"; readonly trace: string };
+export type FromDriver = Vitest3Run | Ping | RunnerSettings | VitestMessage | ServiceAnswer;
+export type FromRunner = Vitest3End | Ping | Progress | ServiceCall | VitestMessage | { readonly topic: "ready" } | { readonly topic: "failed"; readonly trace: string };
 
 export interface Questions {
   /** Null for a file that its package leaves out of browser builds. */

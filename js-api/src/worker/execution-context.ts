@@ -8,7 +8,7 @@ import { abortRequest, terminate } from "../objects/reset.ts";
 import { loopbackExports } from "./loopback.ts";
 import { tracing } from "./tracing.ts";
 import { unsupported } from "./unsupported.ts";
-import { waitUntil } from "./wait-until.ts";
+import { waitUntil, waitUntilObserver } from "./wait-until.ts";
 
 let warnedOfPassThrough = false;
 
@@ -37,6 +37,7 @@ export class ExecutionContext {
     ExecutionContext.#of(this);
     if (arguments.length === 0) throw parameterError("ExecutionContext", "waitUntil", 1, "Promise");
     waitUntil(promise);
+    waitUntilObserver?.(promise);
   }
 
   passThroughOnException(): void {

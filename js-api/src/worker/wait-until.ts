@@ -11,6 +11,13 @@ interface Watch {
 
 const watches = privateWeakMap<Context, Watch>();
 
+/** Only under `solid-workerd test`. It is told of what handlers give to `ctx.waitUntil`. */
+export let waitUntilObserver: ((promise: unknown) => void) | undefined;
+
+export function observeWaitUntil(observer: (promise: unknown) => void): void {
+  waitUntilObserver = observer;
+}
+
 export function waitUntil(promise: unknown): void {
   const context = currentContext();
   const watch = watches.get(context);

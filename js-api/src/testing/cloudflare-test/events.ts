@@ -7,6 +7,7 @@ import { ScheduledController } from "../../cron/scheduled.ts";
 import { isRequest, Request } from "../../http/index.ts";
 import { URL } from "../../web/url.ts";
 import { loopbackExports } from "../../worker/loopback.ts";
+import { waitUntilObserver } from "../../worker/wait-until.ts";
 import { mistypedParameter } from "./errors.ts";
 import { env } from "./worker.ts";
 
@@ -27,6 +28,7 @@ export class ExecutionContext {
   waitUntil(promise: unknown): void {
     if (!(this instanceof ExecutionContext)) throw new TypeError("Illegal invocation");
     background.get(this)!.push(promise);
+    waitUntilObserver?.(promise);
   }
 
   passThroughOnException(): void {}
@@ -48,6 +50,11 @@ export async function waitOnExecutionContext(ctx: unknown): Promise<void> {
   if (pending === undefined) {
     throw mistypedParameter("getWaitUntil", 1, "ExecutionContext", "'createExecutionContext()' or 'createPagesEventContext()'");
   }
+  await waitForAll(pending);
+}
+
+/** Empties `pending`, which may grow meanwhile, and throws what its promises were rejected with. */
+export async function waitForAll(pending: unknown[]): Promise<void> {
   const errors: unknown[] = [];
   while (pending.length > 0) {
     const promises = pending.splice(0);

@@ -81,5 +81,4 @@ impl Process {
         RUNNING.lock().retain(|other| *other != id);
         self.0.wait()
     }
-
 }

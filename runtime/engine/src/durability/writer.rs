@@ -58,6 +58,10 @@ pub struct Entry {
 }
 
 impl Entry {
+    pub fn key(&self) -> ObjectKey {
+        self.record.key
+    }
+
     pub fn token(&self) -> u64 {
         self.token
     }

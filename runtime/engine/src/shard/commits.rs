@@ -67,6 +67,9 @@ impl Shard {
         if !self.unsubmitted.is_empty() {
             let confirmations: Arc<dyn Confirmations> = self.inbox.clone();
             let entries = std::mem::take(&mut self.unsubmitted);
+            if let Some(controls) = &mut self.test_controls {
+                entries.iter().for_each(|entry| controls.stack.note_write(entry.key()));
+            }
             if self.inbox.is_empty() {
                 self.node.durability.submit_while_idle(entries, &confirmations);
             } else {

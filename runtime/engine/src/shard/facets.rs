@@ -148,7 +148,7 @@ impl Shard {
 
     pub(super) fn load_now(&mut self, key: ObjectKey) -> Result<Store, Failure> {
         if let Some(controls) = &mut self.test_controls {
-            controls.started.insert(key);
+            controls.note_start(key, None);
         }
         let (image, writer) = pollster::block_on(self.node.durability.load(key, None)).map_err(unloadable)?;
         self.open_store(image, writer)

@@ -36,6 +36,7 @@ mod tenancy;
 mod test_clock;
 mod test_controls;
 mod test_faults;
+mod test_storage_stack;
 mod wake_schedule;
 mod watchdog;
 

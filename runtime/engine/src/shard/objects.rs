@@ -100,7 +100,7 @@ impl Shard {
 
     fn load(&mut self, id: ContextId, ObjectAddress { key, name }: ObjectAddress) {
         if let Some(controls) = &mut self.test_controls {
-            controls.started.insert(key);
+            controls.note_start(key, name.as_ref());
         }
         let durability = self.node.durability.clone();
         // An object may write only in its facets, and an export needs its name.

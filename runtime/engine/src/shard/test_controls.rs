@@ -3,6 +3,7 @@
 //! A test host has one thread and starts with no state, so the objects that this shard has started are all there are.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use solid_protocol::{Failure, Kind, Message, NamespaceId, ObjectId, ObjectKey, Port};
 use solid_storage::{Session, StorageError};
@@ -12,6 +13,7 @@ use super::handles::Resource;
 use super::inbox::Mail;
 use super::instance::Store;
 use super::test_clock::TestClock;
+use super::test_storage_stack::StorageStack;
 use super::{CommitFault, ContextId, Handle, Node, Shard, Work};
 
 pub enum TestCommand {
@@ -23,15 +25,30 @@ pub enum TestCommand {
     AbortAll,
     /// Built-in objects too, which hold the bindings' data.
     EraseAll,
+    PushStorage {
+        exempt: Vec<NamespaceId>,
+    },
+    PopStorage,
 }
 
 #[derive(Default)]
 pub(super) struct TestControls {
     /// Facets and built-in objects included.
     pub started: BTreeSet<ObjectKey>,
+    pub stack: StorageStack,
     evictions: Vec<Eviction>,
     pub clock: TestClock,
     pub commit_faults: BTreeMap<ObjectKey, CommitFault>,
+}
+
+impl TestControls {
+    pub fn note_start(&mut self, key: ObjectKey, name: Option<&Arc<str>>) {
+        self.stack.note_start(key, name, self.started.insert(key));
+    }
+}
+
+fn answer(reply: Port, outcome: Result<(), Failure>) {
+    reply.finish(outcome.map_or_else(Message::from, |()| Message::new(Kind::Return)));
 }
 
 struct Eviction {
@@ -72,10 +89,9 @@ impl Shard {
                 self.abort_all_objects();
                 reply.finish(Message::new(Kind::Return));
             }
-            TestCommand::EraseAll => match self.erase_all_objects() {
-                Ok(()) => reply.finish(Message::new(Kind::Return)),
-                Err(cause) => reply.finish(cause),
-            },
+            TestCommand::EraseAll => answer(reply, self.erase_all_objects()),
+            TestCommand::PushStorage { exempt } => answer(reply, self.push_storage(exempt)),
+            TestCommand::PopStorage => answer(reply, self.pop_storage()),
         }
     }
 
@@ -151,13 +167,19 @@ impl Shard {
 
     /// Afterwards no object is in memory or scheduled, and nothing that one has sent is still to leave its gate.
     pub(super) fn stop_all_objects(&mut self, cause: &Failure) {
-        let gates = self.objects.values().chain(self.flushing.keys());
+        self.halt_objects(&[], cause);
+        self.forget_alarms(|_| true);
+    }
+
+    /// The same for all but those of `exempt`, except that alarms stay scheduled.
+    pub(super) fn halt_objects(&mut self, exempt: &[NamespaceId], cause: &Failure) {
+        let halted = self.objects.iter().filter(|(key, _)| !exempt.contains(&key.namespace));
+        let gates = halted.map(|(_, id)| id).chain(self.flushing.keys());
         for id in gates.copied().collect::<Vec<_>>() {
             self.break_output(id, cause.clone(), None);
             self.flushing.remove(&id);
         }
         self.hibernation = Default::default();
-        self.forget_alarms(|_| true);
         if let Some(controls) = &mut self.test_controls {
             controls.commit_faults.clear();
         }

@@ -7,8 +7,15 @@ use solid_protocol::{NamespaceId, ObjectKey};
 
 use super::shard;
 
-pub const OPS: &[OpDecl] =
-    &[op_test_object_ids(), op_test_evict(), op_test_evict_all(), op_test_abort_all(), op_test_erase_all()];
+pub const OPS: &[OpDecl] = &[
+    op_test_object_ids(),
+    op_test_evict(),
+    op_test_evict_all(),
+    op_test_abort_all(),
+    op_test_erase_all(),
+    op_test_push_storage(),
+    op_test_pop_storage(),
+];
 
 fn run(state: &OpState, context: u32, command: TestCommand) -> Result<u32, JsErrorBox> {
     let handle = shard(state).run_test_errand(context, |shard, reply| shard.run_test_command(command, reply));
@@ -46,4 +53,18 @@ fn op_test_abort_all(state: &OpState, context: u32) -> Result<u32, JsErrorBox> {
 #[op2(fast)]
 fn op_test_erase_all(state: &OpState, context: u32) -> Result<u32, JsErrorBox> {
     run(state, context, TestCommand::EraseAll)
+}
+
+#[op2(fast)]
+fn op_test_push_storage(state: &OpState, context: u32) -> Result<u32, JsErrorBox> {
+    // Cloudflare's pool leaves these out of its stack too.
+    let objects =
+        ["Queue", "RateLimiterObject"].map(|class| state.borrow::<super::IdFactories>().builtin_object(class, ""));
+    let exempt = objects.iter().flatten().map(|key| key.namespace).collect();
+    run(state, context, TestCommand::PushStorage { exempt })
+}
+
+#[op2(fast)]
+fn op_test_pop_storage(state: &OpState, context: u32) -> Result<u32, JsErrorBox> {
+    run(state, context, TestCommand::PopStorage)
 }

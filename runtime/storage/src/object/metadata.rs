@@ -33,7 +33,7 @@ pub fn store_alarm(connection: &Connection, time_ms: i64) -> rusqlite::Result<()
 }
 
 impl Session {
-    pub(super) fn alarm(&mut self) -> Result<Option<i64>> {
+    pub fn alarm(&mut self) -> Result<Option<i64>> {
         if let Some(known) = self.facts.alarm_ms {
             return Ok(known);
         }

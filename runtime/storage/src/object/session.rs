@@ -257,6 +257,14 @@ impl Session {
         Ok(())
     }
 
+    /// Makes this database a copy of `source`, with its alarm and its durable mailbox.
+    pub fn replace_with(&mut self, source: &Self) -> Result<()> {
+        self.erase()?;
+        self.copy_from(source)?;
+        self.facts = Facts { alarm_changed: true, ..Facts::default() };
+        self.find_own_tables()
+    }
+
     /// It counts as damaged until the caller has put back what is to stay.
     fn begin_emptying(&mut self) -> Result<()> {
         self.cursors.cancel_all();
