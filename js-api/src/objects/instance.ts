@@ -22,7 +22,7 @@ import { hibernationOf } from "../websocket/hibernation.ts";
 import { env } from "../worker/bindings.ts";
 import { bindHandler, callHandler } from "../worker/handlers.ts";
 import { asOwnEvent, loadMain } from "../worker/late-main.ts";
-import { exportNamed, type Namespace, settings } from "../worker/settings.ts";
+import { exportNamed, isUnderTest, type Namespace, settings } from "../worker/settings.ts";
 import { blockConcurrencyWhile } from "./block.ts";
 import { Facets, type FacetStart } from "./facets.ts";
 import { idOfRunningObject, partsOf } from "./id.ts";
@@ -124,8 +124,8 @@ export class Instance {
       const facets = (this.#facets = new Facets(context, place));
       const hasAlarmHandler = (): boolean => {
         if (place.depth > 0) throw new Error("Facets currently cannot set alarms.");
-        // While the constructor runs, there is no telling yet.
-        return this.#object === undefined || typeof Reflect.get(this.#object, "alarm") === "function";
+        // While the constructor runs, there is no telling yet. Cloudflare's Vitest plugin gives every class a handler.
+        return this.#object === undefined || isUnderTest() || typeof Reflect.get(this.#object, "alarm") === "function";
       };
       const beforeDeleteAll = (): void => {
         if (hasTables(this.#storage!)) this.mailbox().prepareDeleteAll();

@@ -37,15 +37,24 @@ export function targetReceiver(object: object): Receiver | undefined {
   return { object, exposesOwn, reserved: RESERVED_ON_TARGETS };
 }
 
-function notImplemented(name: string): TypeError {
-  return new TypeError(`The RPC receiver does not implement the method "${name}".`);
+type Wording = (name: string, object: object) => string | undefined;
+
+let wordingInTests: Wording | undefined;
+
+/** Cloudflare's Vitest plugin has messages of its own, which tests expect. */
+export function rewordMissingMembers(wording: Wording): void {
+  wordingInTests = wording;
+}
+
+function notImplemented(name: string, object?: object): TypeError {
+  return new TypeError((object && wordingInTests?.(name, object)) ?? `The RPC receiver does not implement the method "${name}".`);
 }
 
 export function memberOf({ object, exposesOwn, reserved }: Receiver, name: string): unknown {
   if (reserved.has(name)) throw new TypeError(`'${name}' is a reserved method and cannot be called over RPC.`);
-  if (Object.hasOwn(object, name) !== exposesOwn) throw notImplemented(name);
+  if (Object.hasOwn(object, name) !== exposesOwn) throw notImplemented(name, object);
   const value = (object as Record<string, unknown>)[name];
-  if (!exposesOwn && value === (Object.prototype as Record<string, unknown>)[name]) throw notImplemented(name);
+  if (!exposesOwn && value === (Object.prototype as Record<string, unknown>)[name]) throw notImplemented(name, object);
   return value;
 }
 

@@ -11,6 +11,7 @@ import { findModulesOnDisk } from "./files.ts";
 import { completeGlobals } from "./globals.ts";
 import { type Importer, importMainLate } from "./main-module.ts";
 import type * as NodeServices from "./node-services.ts";
+import { wordRpcErrorsAsPlugin } from "./rpc-wording.ts";
 import { startShuffle } from "./shuffle.ts";
 import { runVitest } from "./vitest.ts";
 import type * as Vitest3 from "./vitest3.ts";
@@ -24,6 +25,7 @@ async function run(settings: RunnerSettings): Promise<void> {
   if (!settings.hasColours) (Reflect.get(globalThis, "process") as { argv: string[] }).argv.push("--no-color");
   allowEvaluation();
   completeGlobals();
+  wordRpcErrorsAsPlugin();
   applyDefines(define);
   findModulesOnDisk(vitestWorker.slice(0, vitestWorker.lastIndexOf("/") + 1));
   // Vitest needs a real `Console`, whatever the Worker's date and flags.

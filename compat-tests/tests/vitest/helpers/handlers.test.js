@@ -24,6 +24,12 @@ describe("SELF", () => {
     expect(await SELF.queue("q", messagesOf("a", "b"))).toMatchObject({ outcome: "ok", explicitAcks: ["a"] });
   });
 
+  it("may wait for a promise that the test settles", async () => {
+    shared.held = Promise.withResolvers();
+    setTimeout(() => shared.held.resolve("released"), 700);
+    expect(await textOf(SELF.fetch("http://a/held"))).toBe("released");
+  });
+
   it("goes on with `waitUntil` work after the response", async () => {
     await textOf(SELF.fetch("http://a/later"));
     await expect.poll(() => env.KV.get("later"), { timeout: 30_000 }).toBe("written");

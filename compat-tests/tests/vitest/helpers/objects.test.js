@@ -92,6 +92,18 @@ it("runDurableObjectAlarm runs an alarm early, and once", async () => {
   expect(await stored(room, "rang")).toEqual({ parameters: [], alarm: null });
 });
 
+it("an object without an alarm handler can be given an alarm", async () => {
+  const timeMs = Date.now() + 3_600_000;
+  const stub = env.BARE.getByName("a");
+  expect(await runInDurableObject(stub, (_, { storage }) => storage.setAlarm(timeMs).then(() => storage.getAlarm()))).toBe(timeMs);
+  expect(await runDurableObjectAlarm(stub)).toBe(true);
+});
+
+it("a call of what an object's class lacks fails in the plugin's words", async () => {
+  expect(await failureOf(newRoom().absent())).toBe('The RPC receiver does not implement "absent".');
+  expect(await failureOf(newRoom().calls)).toMatch(/^The RPC receiver's prototype does not implement "calls", but the receiver instance does\.\n/);
+});
+
 it("listDurableObjectIds has each object that was started, in memory or not", async () => {
   const [a, b] = ["a", "b", "never called"].map((name) => env.LISTED.getByName(name));
   expect(await listDurableObjectIds(env.LISTED)).toEqual([]);

@@ -4,6 +4,7 @@ use solid_protocol::{Failure, Kind, Message};
 
 use super::guest::{Program, Turn};
 use super::runaways::Running;
+use super::test_controls::STALLED_LOOKS_IN_TESTS;
 use super::{ContextId, Event, Handle, Shard};
 
 const HUNG: &str = "The Workers runtime canceled this request because it detected that your Worker's code had hung and \
@@ -11,8 +12,8 @@ const HUNG: &str = "The Workers runtime canceled this request because it detecte
 
 pub(super) struct Request {
     reply: Handle,
-    /// Whether it was waiting for nothing at the last look.
-    stalled: bool,
+    /// At how many looks in a row it was waiting for nothing.
+    stalled_looks: u8,
 }
 
 impl Shard {
@@ -20,7 +21,7 @@ impl Shard {
         let context = self.begin_context(Program::Worker(worker), None);
         self.running = Running::new(context, depth);
         let call = self.adopt(context, message, true);
-        self.requests.insert(context, Request { reply: call.first_port, stalled: false });
+        self.requests.insert(context, Request { reply: call.first_port, stalled_looks: 0 });
         Turn { guest: self.contexts[&context].guest, event: Event::Request { context, entrypoint, call } }
     }
 
@@ -43,11 +44,13 @@ impl Shard {
     /// A request that awaits no port and no timer can only be woken by another request. It gets one more interval for
     /// that, where workerd gives it none.
     pub(super) fn cancel_hung_requests(&mut self) {
+        let patience_looks = if self.test_controls.is_some() { STALLED_LOOKS_IN_TESTS } else { 1 };
         let mut hung = Vec::new();
         for (id, request) in &mut self.requests {
             let owes_reply = self.slots.contains_key(&request.reply);
             let stalled = self.contexts[id].pins <= usize::from(owes_reply);
-            if std::mem::replace(&mut request.stalled, stalled) && stalled {
+            request.stalled_looks = if stalled { request.stalled_looks + 1 } else { 0 };
+            if request.stalled_looks > patience_looks {
                 hung.push((*id, owes_reply.then_some(request.reply)));
             }
         }

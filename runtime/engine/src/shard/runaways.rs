@@ -9,6 +9,7 @@ use super::alarm_schedule::RunOutcome;
 use super::guest::GuestId;
 use super::inbox::Mail;
 use super::meter::Excess;
+use super::test_controls::TURN_CPU_US_IN_TESTS;
 use super::{ContextId, Event, ObjectCall, Shard};
 
 /// Roughly what a handle or a message takes outside the heap, apart from its contents.
@@ -66,13 +67,15 @@ impl Shard {
     /// Starts the meter, and returns the turn's allowance.
     pub(super) fn begin_turn(&mut self, event: &Event, cpu_limit_us: u64) -> u64 {
         let spent_us = self.contexts.get_mut(&self.running.context).map_or(0, |context| {
-            // All the tests of a file run in one request.
-            if renews_cpu_time(event) || self.test_controls.is_some() {
+            if renews_cpu_time(event) {
                 context.cpu_spent_us = 0;
             }
             context.cpu_spent_us
         });
-        let allowance_us = cpu_limit_us.saturating_sub(spent_us).max(1);
+        let allowance_us = match self.test_controls {
+            Some(_) => TURN_CPU_US_IN_TESTS,
+            None => cpu_limit_us.saturating_sub(spent_us).max(1),
+        };
         self.meter.begin(allowance_us);
         allowance_us
     }

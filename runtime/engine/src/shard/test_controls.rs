@@ -16,6 +16,11 @@ use super::test_clock::TestClock;
 use super::test_storage_stack::StorageStack;
 use super::{CommitFault, ContextId, Handle, Node, Shard, Work};
 
+/// A handler may wait for a promise that its test settles. These take 4 s, just short of Vitest's default timeout.
+pub(super) const STALLED_LOOKS_IN_TESTS: u8 = 20;
+/// All the tests of a file run in one request, and synchronous ones even in one turn. So each turn has this much.
+pub(super) const TURN_CPU_US_IN_TESTS: u64 = 300_000_000;
+
 pub enum TestCommand {
     /// Without a key, every running object of the Workers.
     Evict {

@@ -45,6 +45,8 @@ export class Listed extends DurableObject {
   touch() {}
 }
 
+export class Bare extends DurableObject {}
+
 export class Scripted extends WorkflowEntrypoint {
   run({ payload }, step) {
     return shared.scripts.get(payload)(step);
@@ -54,6 +56,7 @@ export class Scripted extends WorkflowEntrypoint {
 export default class extends WorkerEntrypoint {
   fetch(request) {
     const { pathname } = new URL(request.url);
+    if (pathname === "/held") return shared.held.promise.then((text) => new Response(text));
     if (pathname === "/later") this.ctx.waitUntil(scheduler.wait(5).then(() => this.env.KV.put("later", "written")));
     return new Response(`worker ${pathname}`);
   }
