@@ -2,12 +2,12 @@
 import { assertInternal, fieldError, INTERNAL, isObject } from "../../core/conversions.ts";
 import { flags } from "../../core/flags.ts";
 import { log, LogLevel } from "../../core/log.ts";
-import { wakeAfter } from "../../core/wakeups.ts";
 import { ScheduledController } from "../../cron/scheduled.ts";
 import { isRequest, Request } from "../../http/index.ts";
 import { URL } from "../../web/url.ts";
 import { loopbackExports } from "../../worker/loopback.ts";
 import { waitUntilObserver } from "../../worker/wait-until.ts";
+import { wakeInRealTime } from "../real-time.ts";
 import { mistypedParameter } from "./errors.ts";
 import { env } from "./worker.ts";
 
@@ -41,7 +41,7 @@ export function createExecutionContext(): ExecutionContext {
 /** Undefined if they take too long. */
 async function settle(promises: readonly unknown[]): Promise<PromiseSettledResult<unknown>[] | undefined> {
   const late = Promise.withResolvers<undefined>();
-  const timer = wakeAfter(WAIT_UNTIL_LIMIT_MS, () => late.resolve(undefined));
+  const timer = wakeInRealTime(WAIT_UNTIL_LIMIT_MS, () => late.resolve(undefined));
   return Promise.race([Promise.allSettled(promises), late.promise]).finally(() => timer.cancel());
 }
 
