@@ -9,6 +9,7 @@ import { importFile } from "./evaluation.ts";
 import { fetchMock, installFetchMock } from "./fetch-mock.ts";
 import type { Importer } from "./main-module.ts";
 import { followProgress } from "./progress.ts";
+import { lendRealTime } from "./real-time.ts";
 import { snapshotEnvironment } from "./snapshots.ts";
 import { type Call, deliver, listeners, post } from "./vitest.ts";
 import { type RunnerClass, withWorkersHooks } from "./vitest3-runner.ts";
@@ -50,6 +51,7 @@ export async function runVitest3(workerPath: string, settings: Vitest3Settings, 
   const beside = (file: string): string => workerPath.replace(/[^/]*$/, file);
   installFetchMock(settings.mockAgent);
   defineBuiltin("cloudflare:test-internal", () => ({ ...loadScript("testing/cloudflare-test/index.ts"), fetchMock }));
+  const takeBackRealTime = lendRealTime();
   const worker = (await importFile(workerPath)) as VitestWorker;
 
   const useExecutor = (executor: Executor): void => {
@@ -69,6 +71,7 @@ export async function runVitest3(workerPath: string, settings: Vitest3Settings, 
   const defineRunner = async (): Promise<void> => {
     const { VitestTestRunner } = (await importFile(beside("runners.js"))) as { VitestTestRunner: RunnerClass };
     const { vi } = (await importFile(beside("index.js"))) as { vi: { resetModules(): void } };
+    takeBackRealTime();
     const hooks = { isolatesStorage: settings.isolatesStorage, onExecutor: useExecutor, resetModules: () => vi.resetModules() };
     defineBuiltin(RUNNER, () => ({ default: withWorkersHooks(VitestTestRunner, hooks) }));
   };
