@@ -12,11 +12,16 @@ const TEST_MODULE = "\0cloudflare:test";
 const CONDITIONS = ["workerd", "worker", "module", "browser"];
 const MAIN_FIELDS = ["browser", "module", "jsnext:main", "jsnext"];
 
+/** In place, since Vitest gives the same list to the environment that tests are resolved in. */
+function amend(list: string[], added: readonly string[], removed?: string): void {
+  list.splice(0, list.length, ...[...new Set([...list, ...added])].filter((name) => name !== removed));
+}
+
 function forWorkers(config: ViteUserConfig): void {
   addShuffleFile(config);
   const resolve = (config.resolve ??= {});
-  resolve.conditions = [...new Set([...(resolve.conditions ?? []), ...CONDITIONS])].filter((name) => name !== "node");
-  resolve.mainFields = [...new Set([...(resolve.mainFields ?? []), ...MAIN_FIELDS])];
+  amend((resolve.conditions ??= []), CONDITIONS, "node");
+  amend((resolve.mainFields ??= []), MAIN_FIELDS);
   (config.ssr ??= {}).target = "webworker";
 }
 
