@@ -24,7 +24,7 @@ interface VitestTask {
   readonly suite?: VitestTask;
   readonly file: { readonly name: string };
   readonly timeout?: number;
-  readonly result?: { readonly state: string; readonly errors?: readonly { message?: string }[] };
+  readonly result?: { readonly state: string; readonly errors?: readonly { message?: unknown; stack?: string }[] };
 }
 
 let seed: string | null = null;
@@ -75,7 +75,10 @@ function shuffleVitestTest(task: VitestTask, onTestFinished: (hook: () => Promis
   onTestFinished(async () => {
     const report = await endTest([task.file.name, "-t", task.name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")]);
     const error = task.result?.errors?.[earlierErrors];
-    if (error) error.message += report;
+    if (typeof error?.message !== "string") return;
+    // Some reporters show the message, and others the stack.
+    error.stack &&= error.stack.replace(error.message, (message) => message + report);
+    error.message += report;
   });
 }
 

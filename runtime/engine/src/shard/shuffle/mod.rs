@@ -71,13 +71,13 @@ pub(super) struct Shuffle {
 }
 
 impl Shuffle {
-    /// A test's command, such as `reset()`, comes after all that was sent before it. Alarms just stay due.
-    fn hurry(&mut self) {
+    /// Takes out all mail, in order of arrival. Alarms just stay due.
+    fn take_mail(&mut self) -> impl Iterator<Item = Mail> {
         let by_arrival = self.order.take_all().filter_map(|pending| match pending {
             Pending::Mail(mail, arrival) => Some((arrival, mail)),
             Pending::DueAlarms => None,
         });
-        self.direct.extend(by_arrival.collect::<BTreeMap<_, _>>().into_values());
+        self.direct.drain(..).chain(by_arrival.collect::<BTreeMap<_, _>>().into_values())
     }
 
     fn meet(&mut self, key: ObjectKey) -> &mut Met {
@@ -168,7 +168,7 @@ impl Shard {
                     return;
                 }
                 std::mem::take(&mut shuffle.unsorted).into_iter().for_each(|mail| shard.sort_mail(shuffle, mail));
-                if !shard.take_step(shuffle) {
+                if shard.mail.is_empty() && !shard.take_step(shuffle) {
                     return;
                 }
             }
@@ -176,9 +176,10 @@ impl Shard {
         });
     }
 
-    fn sort_mail(&self, shuffle: &mut Shuffle, mail: Mail) {
+    fn sort_mail(&mut self, shuffle: &mut Shuffle, mail: Mail) {
+        // A test's command, such as `crash()`, follows all that was sent before it in one pass, as in a plain run.
         if let Mail::Errand(_) = mail {
-            shuffle.hurry();
+            return self.mail.extend(shuffle.take_mail().chain([mail]));
         }
         let Some((lane, may_be_late)) = self.lane_of(shuffle, &mail) else { return shuffle.direct.push_back(mail) };
         shuffle.arrivals += 1;
@@ -197,7 +198,7 @@ impl Shard {
                 return Some((Lane::Entrypoint(*worker, entrypoint.clone()), true));
             }
             Mail::Ring(handle) if self.hibernation.holds(*handle) => return Some((Lane::Port(*handle), true)),
-            Mail::Ring(handle) if *handle != shuffle.driver && !shuffle.time.is_bystander(*handle) => *handle,
+            Mail::Ring(handle) if *handle != shuffle.driver => *handle,
             _ => return None,
         };
         let slot = self.slots.get(&handle)?;
@@ -205,7 +206,9 @@ impl Shard {
         let builtin = context.instance.as_ref().filter(|_| context.guest.program == Program::Builtin);
         let builtin = builtin.map(|instance| (Lane::Object(instance.address.key), false));
         let Resource::Port(port) = &slot.resource else {
-            return builtin.or(Some((Lane::Timers(slot.context), slot.context != shuffle.tests)));
+            let (lane, may_be_late) = builtin.unwrap_or((Lane::Timers(slot.context), slot.context != shuffle.tests));
+            let must_queue = matches!(slot.resource, Resource::Timer(_)) && shuffle.order.has(&lane);
+            return (must_queue || !shuffle.time.is_bystander(handle)).then_some((lane, may_be_late));
         };
         let (lane, may_be_late) = builtin.unwrap_or((Lane::Port(handle), true));
         // The garbage collector closes ports too.

@@ -19,8 +19,8 @@ pub(super) struct Time {
     passed_ms: u64,
     /// By `passed_ms`. Cancelled ones stay for a while.
     runner_timers: BTreeSet<(u64, Handle)>,
-    /// Those from before the test, such as the one by which Vitest reports progress, and the ones that they set. They
-    /// depend on earlier tests, so no choice may depend on them.
+    /// Timers from before the test, such as the one by which Vitest reports progress, and the runner's timers that they
+    /// set. They depend on earlier tests, so no choice may depend on them.
     bystanders: FxHashSet<Handle>,
     is_bystander_running: bool,
     moved_at: Instant,
@@ -46,6 +46,7 @@ impl Time {
     pub fn begin_test(&mut self, shard: &Shard) {
         self.runner_timers.retain(|(_, handle)| shard.slots.contains_key(handle));
         self.bystanders = self.runner_timers.iter().map(|(_, handle)| *handle).collect();
+        self.bystanders.extend(shard.timers.iter().map(|(_, handle)| *handle));
         self.is_bystander_running = false;
     }
 
@@ -74,7 +75,8 @@ impl Time {
 
     fn next_ms(&self, shard: &Shard, counts: impl Fn(Handle) -> bool) -> Option<u64> {
         let runner = self.runner_timers.iter().find(|(_, handle)| shard.slots.contains_key(handle) && counts(*handle));
-        let timer = shard.timers.first().map(|(due, _)| clock::whole_ms(due.saturating_duration_since(clock::now())));
+        let timer = shard.timers.iter().find(|(_, handle)| counts(*handle));
+        let timer = timer.map(|(due, _)| clock::whole_ms(due.saturating_duration_since(clock::now())));
         let alarm = shard.alarms.next_due_ms().and_then(|due_ms| u64::try_from(due_ms - clock::now_ms()).ok());
         let on_clock = timer.into_iter().chain(alarm).filter(|wait_ms| *wait_ms > 0 && is_clock_ours());
         on_clock.chain(runner.map(|(due_ms, _)| due_ms.saturating_sub(self.passed_ms))).min()
