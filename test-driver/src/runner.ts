@@ -12,6 +12,7 @@ import { questionsOf } from "./questions.ts";
 import { hasColours, shown } from "./reporting.ts";
 import { type GivenOptions, type PluginOptions, planOf } from "./setup.ts";
 import { SHUFFLES } from "./shuffle.ts";
+import { rerunWhenChanged } from "./watch.ts";
 import { workerOf } from "./worker-under-test.ts";
 
 const shownWarnings = new Set<string>();
@@ -40,12 +41,15 @@ export async function startRunner(host: HostProcess, project: TestProject, given
   refuseUnsupported(project);
   const options = await optionsOf(project, given);
   const { setup, services, additionalExports, ...plan } = planOf(options, { root: project.config.root, name: project.name });
+  // Before the start, which a mistake in one of them would fail.
+  rerunWhenChanged(project.vitest, setup.workers.flatMap(({ config }) => config ?? []));
   const { define, ...started } = await host.start(setup, questionsOf(project));
   for (const warning of [...plan.warnings, started.warnings]) warnOnce(project, warning);
   if (services.length > 0) serveFunctions(host, services);
 
   // Vite knows a module by its real path.
   const main = started.main === null ? undefined : await realpath(started.main).catch(() => started.main!);
+  rerunWhenChanged(project.vitest, started.watch.concat(main ?? []));
   workerOf(project.vite.config).describe(main, [...plan.rules, ...rulesFromHost(started.rules)]);
   const vitestWorker = createRequire(`${project.vitest.distPath}/`).resolve(vitest3 ? "./worker.js" : "vitest/worker");
   host.send({ topic: "settings", cwd: process.cwd(), shuffles: SHUFFLES, hasColours: hasColours(), vitestWorker, vitest3, main, define, additionalExports });

@@ -56,6 +56,7 @@ export interface Started {
   readonly define: Readonly<Record<string, string>>;
   readonly rules: readonly (readonly [kind: string, globs: readonly string[]])[];
   readonly warnings: string;
+  readonly watch: readonly string[];
 }
 
 export interface Plan {

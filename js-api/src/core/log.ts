@@ -21,3 +21,15 @@ export function traceOf(thrown: unknown): string {
 export function logUncaught(thrown: unknown, prefix = "Uncaught"): void {
   log(LogLevel.Error, `${prefix} ${traceOf(thrown)}`);
 }
+
+let takesFailure: ((thrown: unknown) => boolean) | undefined;
+
+/** For test modules, which such failures fail. What `intercept` returns true for is not logged. */
+export function interceptBackgroundFailures(intercept: (thrown: unknown) => boolean): void {
+  takesFailure = intercept;
+}
+
+/** For what a timer's callback or `waitUntil` work throws. */
+export function logBackgroundFailure(thrown: unknown, prefix?: string): void {
+  if (!takesFailure?.(thrown)) logUncaught(thrown, prefix);
+}

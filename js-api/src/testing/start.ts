@@ -10,6 +10,7 @@ import { allowEvaluation, applyDefines } from "./evaluation.ts";
 import { findModulesOnDisk } from "./files.ts";
 import { completeGlobals } from "./globals.ts";
 import { type Importer, importMainLate } from "./main-module.ts";
+import type * as Modules from "./modules.ts";
 import type * as NodeServices from "./node-services.ts";
 import { wordRpcErrorsAsPlugin } from "./rpc-wording.ts";
 import { startShuffle } from "./shuffle.ts";
@@ -39,7 +40,12 @@ async function run(settings: RunnerSettings): Promise<void> {
   else await runVitest(vitestWorker, onImporter);
 }
 
-export function start(driver: Port): void {
+function startModule(driver: Port): void {
+  defineBuiltin("cloudflare:test", () => ({ ...loadScript("testing/cloudflare-test/index.ts") }));
+  void loadScript<typeof Modules>("testing/modules.ts").runModule(driver);
+}
+
+export function start(driver: Port, isModule: boolean): void {
   onDriverMessage("settings", (settings) => {
     if (settings.shuffles) startShuffle(driver);
     run(settings).then(
@@ -56,4 +62,5 @@ export function start(driver: Port): void {
   // The scheduler takes `driver` for a reply that is owed, and a request that awaits nothing else for hung.
   Port.pair()[0].listen(() => {});
   driver.listen(({ body, last }) => last || receiveFromDriver(body as Uint8Array));
+  if (isModule) startModule(driver);
 }

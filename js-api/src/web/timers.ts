@@ -1,7 +1,7 @@
 // Timers. Each belongs to the context that set it, fires as a turn of its own, and can be cleared only from there.
 import { type Context, currentContext } from "../core/context.ts";
 import { assertInternal, defineInterface, INTERNAL, isObject, parameterError } from "../core/conversions.ts";
-import { logUncaught } from "../core/log.ts";
+import { logBackgroundFailure } from "../core/log.ts";
 import { wakeAfter, type Wakeup } from "../core/wakeups.ts";
 import { abortableOf } from "./abortable.ts";
 import { DOMException } from "./dom-exception.ts";
@@ -43,7 +43,7 @@ export function startTimer(delayMs: number, repeats: boolean, callback: () => vo
     try {
       callback();
     } catch (error) {
-      logUncaught(error);
+      logBackgroundFailure(error);
     }
     if (repeats && active.has(id)) active.set(id, wake(wholeMs, fire));
   };

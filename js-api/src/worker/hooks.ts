@@ -47,7 +47,7 @@ const request: Delivery<string> = (id, kind, code, head, body, firstPort, portCo
   const ports = portsOf(context, firstPort, portCount);
   if (kind === Kind.Data && isUnderTest()) {
     enterFrame(context.frame);
-    return loadScript<typeof Testing>("testing/start.ts").start(ports[0]);
+    return loadScript<typeof Testing>("testing/start.ts").start(ports[0], code === 1);
   }
   serveEntrypoint(context, entrypoint, { kind, code, head, body, ports, last: false });
 };

@@ -1,7 +1,7 @@
 // Work that goes on after the reply.
 import { type Context, currentContext } from "../core/context.ts";
 import { privateWeakMap } from "../core/guard.ts";
-import { logUncaught } from "../core/log.ts";
+import { logBackgroundFailure } from "../core/log.ts";
 
 interface Watch {
   pending: number;
@@ -28,7 +28,7 @@ export function waitUntil(promise: unknown): void {
     context.release();
   };
   Promise.resolve(promise).then(finish, (error: unknown) => {
-    logUncaught(error, "Uncaught in waitUntil():");
+    logBackgroundFailure(error, "Uncaught in waitUntil():");
     if (watch) watch.hasFailed = true;
     finish();
   });

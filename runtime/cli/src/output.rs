@@ -16,9 +16,9 @@ use wrangler_compat::{Diagnostics, SourceMapper};
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
-const GREEN: Style = AnsiColor::Green.on_default();
+pub const GREEN: Style = AnsiColor::Green.on_default();
 const YELLOW: Style = AnsiColor::Yellow.on_default();
-const RED: Style = AnsiColor::Red.on_default();
+pub const RED: Style = AnsiColor::Red.on_default();
 
 /// Wrangler's levels.
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]

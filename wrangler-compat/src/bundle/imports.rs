@@ -115,7 +115,11 @@ impl Plugin for Imports<'_> {
             return Resolution::LookUp { specifier: target.clone(), folder: self.project.manifest.root.clone() };
         }
         self.resolve_by_rule(import).or_else(|| self.resolve_for_node(import)).unwrap_or_else(|| {
-            if import.specifier.starts_with("cloudflare:") || RUNTIME_MODULES.contains(&import.specifier.as_str()) {
+            let is_for_tests = self.project.build.test_entry.is_some() && import.specifier == "solid:test";
+            if is_for_tests
+                || import.specifier.starts_with("cloudflare:")
+                || RUNTIME_MODULES.contains(&import.specifier.as_str())
+            {
                 Resolution::External(import.specifier.clone())
             } else {
                 Resolution::Default

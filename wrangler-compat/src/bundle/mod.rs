@@ -143,7 +143,8 @@ impl Build<'_> {
             imports.collected.find_additional()?;
         }
         // Without bundling, esbuild only checks the entry point and lists its exports.
-        let mut output = esbuild::build(&manifest.root, &build.main, &flags(project, &name), &mut imports)
+        let entry = build.test_entry.as_ref().unwrap_or(&build.main);
+        let mut output = esbuild::build(&manifest.root, entry, &flags(project, &name), &mut imports)
             .map_err(|cause| io::Error::other(format!("Cannot run esbuild: {cause}")))?;
         if build.no_bundle {
             // They concern a translation that is thrown away, and often code that a build tool wrote.

@@ -18,6 +18,8 @@ pub struct BuildSettings {
     /// A project of assets alone has its own folder here.
     pub main: PathBuf,
     pub(crate) main_place: (Source, Range<usize>),
+    /// Bundled in place of `main`.
+    pub(crate) test_entry: Option<PathBuf>,
     pub(crate) base_dir: PathBuf,
     pub(crate) command: Option<BuildCommand>,
     pub(crate) no_bundle: bool,
@@ -62,6 +64,16 @@ const DEFAULT_RULES: [(ModuleKind, &[&str]); 3] = [
 ];
 
 impl BuildSettings {
+    pub fn has_command(&self) -> bool {
+        self.command.is_some()
+    }
+
+    /// For a module that imports tests and `main`, once the build command has run.
+    pub fn use_test_entry(&mut self, entry: PathBuf) {
+        (self.test_entry, self.command) = (Some(entry), None);
+        (self.no_bundle, self.minify, self.checks_declarations) = (false, false, false);
+    }
+
     /// Each with its globs. The first that matches a file decides.
     pub fn rules_in_force(&self) -> impl Iterator<Item = (ModuleKind, Vec<String>)> {
         self.rules.iter().filter(|rule| !rule.shadowed).map(|rule| (rule.kind, rule.globs.clone()))
@@ -124,6 +136,7 @@ impl BuildSettings {
             checks_declarations: true,
             base_dir: base_dir.unwrap_or_else(|| main.parent().unwrap_or(root).to_owned()),
             main,
+            test_entry: None,
             main_place: main_field.place(),
             command,
             no_bundle,

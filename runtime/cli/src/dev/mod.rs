@@ -1,9 +1,9 @@
 //! `solid-workerd dev`: starts a project, keeps it up to date with its files, and stops it on a signal.
 
 mod bindings;
-mod projects;
+pub mod projects;
 mod reload;
-mod watch;
+pub mod watch;
 
 use std::sync::Arc;
 use std::thread;

@@ -1,4 +1,4 @@
-//! The socket between a test host and the driver (test-driver/src/channel.ts).
+//! The socket between a test host and the driver (test-driver/src/channel.ts, or modules/execute.rs).
 //!
 //! A frame is the length of its body (4 bytes, little-endian), its [`Lane`] (1), and the body.
 
@@ -12,7 +12,7 @@ use solid_isolate::TestDriver;
 use solid_protocol::{Kind, Message, Payload, Port};
 
 /// Not the standard output, which a custom build command may write to.
-const DESCRIPTOR: RawFd = 3;
+pub const DESCRIPTOR: RawFd = 3;
 
 #[derive(Clone, Copy)]
 pub enum Lane {
@@ -39,8 +39,12 @@ impl Channel {
         }
         // SAFETY: it is open, and inherited: this runs once, before the process opens anything.
         let socket = unsafe { File::from_raw_fd(DESCRIPTOR) };
+        Ok(Arc::new(Self::over(socket)))
+    }
+
+    pub fn over(socket: File) -> Self {
         let (answer, answers) = mpsc::channel();
-        Ok(Arc::new(Self { socket, writing: Mutex::new(()), answer, answers: Mutex::new(answers) }))
+        Self { socket, writing: Mutex::new(()), answer, answers: Mutex::new(answers) }
     }
 
     pub fn read(&self) -> io::Result<(u8, Vec<u8>)> {

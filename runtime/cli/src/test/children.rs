@@ -81,4 +81,9 @@ impl Process {
         RUNNING.lock().retain(|other| *other != id);
         self.0.wait()
     }
+
+    pub fn kill(mut self) -> io::Result<ExitStatus> {
+        self.0.kill()?;
+        self.wait()
+    }
 }

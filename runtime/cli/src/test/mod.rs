@@ -1,10 +1,11 @@
-//! `solid-workerd test`: the project's own Vitest runs in Node.js, and each test file in a process of this binary.
+//! `solid-workerd test`: runs Vitest tests or workerd-style test modules, each file in a process of this binary.
 
 mod channel;
 mod children;
 mod flags;
 pub mod host;
 pub mod migrations;
+mod modules;
 mod setup;
 mod vitest;
 
@@ -20,6 +21,8 @@ const SEED_VARIABLE: &str = "SOLID_WORKERD_TEST_SEED";
 pub fn run(arguments: Arguments) -> Result<ExitCode, Problem> {
     output::start(LogLevel::Log, Sources::default());
     arguments.cwd.as_deref().map_or(Ok(()), enter_folder)?;
+    let has_modules = modules::means_modules(&arguments, &std::env::current_dir()?)?;
+    let run_once = if has_modules { modules::run } else { vitest::run };
     let scratch = children::scratch_folder()?;
     let shuffles = arguments.shuffle.is_some() || arguments.shuffle_runs.is_some();
     // Short enough to type.
@@ -27,7 +30,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode, Problem> {
     let runs = arguments.shuffle_runs.unwrap_or(1);
     for run in 0..runs {
         let seed = first_seed.map(|seed| seed.wrapping_add(run.into()));
-        let code = vitest::run(&arguments, scratch.path(), seed)?;
+        let code = run_once(&arguments, scratch.path(), seed)?;
         if code != 0 {
             if let Some(seed) = seed.filter(|_| runs > 1) {
                 tracing::error!("Run {} of {runs} failed. Replay it with --shuffle={seed}", run + 1);

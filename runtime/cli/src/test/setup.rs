@@ -57,6 +57,8 @@ pub struct Started {
     define: BTreeMap<String, String>,
     rules: Vec<(ModuleKind, Vec<String>)>,
     warnings: String,
+    /// The files, present or not, that the configurations were read from.
+    watch: Vec<PathBuf>,
 }
 
 impl Setup {
@@ -64,16 +66,16 @@ impl Setup {
         let (settings, modules): (Vec<_>, Vec<_>) =
             self.workers.into_iter().map(|it| (it.settings, it.modules)).unzip();
         let (mut projects, warnings) = wrangler_compat::load_for_tests(&settings)?;
+        let watch = projects.iter().flat_map(|project| project.watch.clone()).collect();
         let Project { manifest, build, .. } =
             projects.first_mut().ok_or_else(|| Problem::new("There is no Worker."))?;
         allow_vitest(&mut manifest.compatibility_flags);
-        // The tests' own request lasts as long as they do.
-        manifest.limits.cpu_ms = None;
         let started = Started {
             main: Some(build.main.clone()).filter(|main| *main != manifest.root),
             rules: build.rules_in_force().collect(),
             define: build.define.clone().into_iter().collect(),
             warnings: warnings.render(true),
+            watch,
         };
         let mut workers = Vec::new();
         for (Project { manifest, .. }, modules) in projects.into_iter().zip(modules) {
