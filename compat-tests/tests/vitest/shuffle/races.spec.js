@@ -31,8 +31,8 @@ inManyOrders("lost update across KV", async (name) => {
 
 inManyOrders("lost update in an alarm", async (name) => {
   const counter = env.COUNTER.getByName(name);
-  await Promise.all([counter.addByAlarm(30), counter.addAtOnce()]);
-  await vi.waitUntil(() => counter.hasRung(), { interval: 5 });
+  await Promise.all([counter.addByAlarm(100), counter.addAcrossTimer(1)]);
+  await vi.waitUntil(async () => await counter.hasRung(), { interval: 5 });
   expect(await counter.get()).toBe(2);
 });
 
