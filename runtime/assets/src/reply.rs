@@ -4,7 +4,7 @@ use std::io;
 use std::ops::Range;
 
 use solid_protocol::http::{Body, Writer};
-use solid_protocol::{Failure, Kind, Message, Payload, Port, STREAM_WINDOW_BYTES};
+use solid_protocol::{Failure, Kind, Message, Payload, Port, StreamSender};
 
 use crate::files::{Asset, CHUNK_BYTES};
 use crate::request::Request;
@@ -71,26 +71,19 @@ fn body(asset: Asset, part: Range<u64>) -> io::Result<Body> {
         return Ok(Body::Whole(Payload::Bytes(asset.read(part)?.into())));
     }
     let (near, far) = Port::pair();
-    tokio::task::spawn_local(stream(asset, part, near));
+    tokio::task::spawn_local(stream(asset, part, StreamSender::new(near)));
     Ok(Body::Stream { port: far, length_bytes: Some(length_bytes) })
 }
 
-async fn stream(asset: Asset, part: Range<u64>, port: Port) {
-    let mut credit_bytes = STREAM_WINDOW_BYTES as i64;
+async fn stream(asset: Asset, part: Range<u64>, mut sender: StreamSender) {
     for chunk in Asset::chunks(part) {
-        while credit_bytes <= 0 {
-            let message = port.receive().await;
-            if message.kind != Kind::Credit {
-                return;
-            }
-            credit_bytes += i64::from(message.code);
+        if !sender.wait_for_credit().await {
+            return;
         }
-        let bytes = match asset.read(chunk) {
-            Ok(bytes) => bytes,
-            Err(cause) => return port.finish(Failure::error(format_args!("Cannot read a static asset: {cause}"))),
-        };
-        credit_bytes -= bytes.len() as i64;
-        port.send(Message { body: Payload::Bytes(bytes.into()), ..Message::new(Kind::Data) });
+        match asset.read(chunk) {
+            Ok(bytes) => sender.send(bytes.into()),
+            Err(cause) => return sender.finish(Failure::error(format_args!("Cannot read a static asset: {cause}"))),
+        }
     }
-    port.finish(Message::new(Kind::End));
+    sender.finish(Message::new(Kind::End));
 }

@@ -9,11 +9,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use object_store::path::Path;
 use object_store::{Error, GetOptions, ObjectStore, ObjectStoreExt};
-use solid_protocol::{Failure, Kind, Message, Payload, Port, STREAM_WINDOW_BYTES};
+use solid_protocol::{Failure, Kind, Message, StreamSender};
 
 use crate::{Folder, describe, removal_hold};
 
@@ -34,8 +33,9 @@ pub async fn serve(folder: Arc<Folder>, Message { head, body, ports, .. }: Messa
         (["get", name, start, end], Some(port)) => {
             let (Ok(start), Ok(end)) = (start.parse(), end.parse()) else { return };
             drop(reply);
-            let outcome = send_range(&folder, &folder.path(name), start..end, &port).await;
-            port.finish(last_word(outcome, Kind::End));
+            let mut sender = StreamSender::new(port);
+            let outcome = send_range(&folder, &folder.path(name), start..end, &mut sender).await;
+            sender.finish(last_word(outcome, Kind::End));
         }
         (["delete", ..], _) if removal_hold::is_held(&folder).await => {
             reply.finish(Message { code: HELD, ..Message::new(Kind::Return) })
@@ -68,8 +68,12 @@ async fn delete(folder: &Folder, names: &[&str]) -> Result<(), Error> {
 }
 
 /// A slow reader can outlast a request, so one that has brought any bytes is followed by another for the rest.
-async fn send_range(folder: &Folder, path: &Path, mut range: Range<u64>, port: &Port) -> Result<(), Error> {
-    let mut credit_bytes = STREAM_WINDOW_BYTES as i64;
+async fn send_range(
+    folder: &Folder,
+    path: &Path,
+    mut range: Range<u64>,
+    sender: &mut StreamSender,
+) -> Result<(), Error> {
     loop {
         let start = range.start;
         let mut parts =
@@ -83,24 +87,10 @@ async fn send_range(folder: &Folder, path: &Path, mut range: Range<u64>, port: &
                 Some(Ok(part)) => part,
             };
             range.start += part.len() as u64;
-            if !send(port, part, &mut credit_bytes).await {
+            if !sender.wait_for_credit().await {
                 return Ok(());
             }
+            sender.send(part);
         }
     }
-}
-
-/// False once the reader has gone.
-async fn send(port: &Port, part: Bytes, credit_bytes: &mut i64) -> bool {
-    while *credit_bytes <= 0 {
-        match port.receive().await {
-            Message { kind: Kind::Credit, code, .. } => *credit_bytes += i64::from(code),
-            _ => return false,
-        }
-    }
-    *credit_bytes -= part.len() as i64;
-    if !part.is_empty() {
-        port.send(Message { body: Payload::Bytes(part), ..Message::new(Kind::Data) });
-    }
-    true
 }

@@ -8,9 +8,11 @@ pub mod http;
 mod id;
 mod message;
 mod port;
+mod stream;
 pub mod websocket;
 
 pub use failure::Failure;
 pub use id::{IdError, IdFactory, JURISDICTIONS, NamespaceId, ObjectId, ObjectKey, Partition};
 pub use message::{Kind, Message, Payload, Ports, STREAM_WINDOW_BYTES};
 pub use port::{Diverted, Doorbell, Outlet, Port, Sender, Tap};
+pub use stream::StreamSender;

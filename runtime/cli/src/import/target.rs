@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use solid_engine::durability::Durability;
-use solid_protocol::{IdFactory, Kind, Message, NamespaceId, ObjectId, Payload, Port, STREAM_WINDOW_BYTES};
+use solid_protocol::{IdFactory, Kind, Message, NamespaceId, ObjectId, Port, StreamSender};
 
 use super::entries::Stores;
 use super::progress::Progress;
@@ -198,18 +198,16 @@ impl Target<'_> {
 
 /// Ends early if the reader does.
 fn send_stream(stream: &mut dyn Read, port: Port) -> io::Result<()> {
-    let mut credit_bytes = STREAM_WINDOW_BYTES as i64;
+    let mut sender = StreamSender::new(port);
     loop {
         let mut piece = Vec::new();
         if stream.take(PIECE_BYTES).read_to_end(&mut piece)? == 0 {
-            port.finish(Message::new(Kind::End));
+            sender.finish(Message::new(Kind::End));
             return Ok(());
         }
-        while credit_bytes <= 0 {
-            let Message { kind: Kind::Credit, code, .. } = pollster::block_on(port.receive()) else { return Ok(()) };
-            credit_bytes += i64::from(code);
+        if !pollster::block_on(sender.wait_for_credit()) {
+            return Ok(());
         }
-        credit_bytes -= piece.len() as i64;
-        port.send(Message { body: Payload::Bytes(piece.into()), ..Message::new(Kind::Data) });
+        sender.send(piece.into());
     }
 }
