@@ -11,8 +11,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use solid_protocol::ObjectId;
-use url::{Host, Url};
+use url::Url;
 
+use crate::remote::{describe, is_plain_loopback, may_carry_secret, variable};
 use crate::rows::{Digits, Name, Origin};
 use crate::{IdsError, Result};
 
@@ -46,7 +47,6 @@ struct Refusal {
 impl MigrationWorker {
     /// `None` if no URL is set. Not for a task of a tokio runtime, and nor are the other methods.
     pub fn from_env() -> Result<Option<Self>> {
-        let variable = |name| std::env::var(name).ok().map(|it| it.trim().to_owned()).filter(|it| !it.is_empty());
         let Some(url) = variable(URL_VARIABLE) else { return Ok(None) };
         let missing = || IdsError::Refused(format!("{URL_VARIABLE} is set, but {SECRET_VARIABLE} is not."));
         Self::new(&url, &variable(SECRET_VARIABLE).ok_or_else(missing)?).map(Some)
@@ -54,12 +54,7 @@ impl MigrationWorker {
 
     pub(crate) fn new(url: &str, secret: &str) -> Result<Self> {
         let url = Url::parse(url).map_err(|cause| IdsError::Refused(format!("{URL_VARIABLE} is no URL: {cause}.")))?;
-        let is_loopback = match url.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(Host::Domain("localhost")),
-        };
-        if !(url.scheme() == "https" || url.scheme() == "http" && is_loopback) {
+        if !may_carry_secret(&url) {
             return Err(IdsError::Refused(format!(
                 "{URL_VARIABLE} must start with https://, since it is sent a secret."
             )));
@@ -75,7 +70,7 @@ impl MigrationWorker {
             .user_agent("solid-workerd")
             .redirect(Policy::none());
         // A proxy would see plain HTTP, which needs no certificates either.
-        let builder = if url.scheme() == "http" { builder.no_proxy().tls_certs_only([]) } else { builder };
+        let builder = if is_plain_loopback(&url) { builder.no_proxy().tls_certs_only([]) } else { builder };
         Ok(Self { client: builder.build().map_err(|cause| failed(&cause))?, url })
     }
 
@@ -158,7 +153,6 @@ fn retrying<T>(mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
     attempt()
 }
 
-fn failed(error: &(dyn Error + 'static)) -> IdsError {
-    let causes = std::iter::successors(Some(error), |&error| error.source());
-    IdsError::WorkerFailed(causes.map(ToString::to_string).collect::<Vec<_>>().join(": "))
+fn failed(error: &dyn Error) -> IdsError {
+    IdsError::WorkerFailed(describe(error))
 }

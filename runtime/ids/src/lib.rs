@@ -8,6 +8,7 @@ mod client;
 mod kv_export;
 mod lookup;
 mod recording;
+pub mod remote;
 mod resolver;
 mod rows;
 mod table;

@@ -2,7 +2,6 @@
 //!
 //! The token goes to the API's own address and nowhere else, and no [`Fault`] holds it or a signed URL.
 
-use std::error::Error;
 use std::io::{Read, Write};
 use std::time::Duration;
 
@@ -12,6 +11,7 @@ use reqwest::{StatusCode, Url, Version, redirect};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use solid_ids::remote::{describe, is_plain_loopback, may_carry_secret, variable};
 
 use super::fault::{Fault, FaultKind};
 use super::pace::{Pace, WINDOW, retry_after};
@@ -68,7 +68,6 @@ pub struct Api {
 impl Api {
     /// `configured_account` is the configuration's `account_id`, which wins as it does in Wrangler.
     pub fn from_environment(configured_account: Option<&str>, pace: Pace, retries: u32) -> Result<Self, Problem> {
-        let variable = |name| std::env::var(name).ok().map(|it| it.trim().to_owned()).filter(|it| !it.is_empty());
         let token = variable("CLOUDFLARE_API_TOKEN").ok_or_else(|| {
             Problem::new(
                 "Set CLOUDFLARE_API_TOKEN to a token with Workers Scripts Read, and for the stores that the Worker \
@@ -89,10 +88,9 @@ impl Api {
         }
         let base = variable("CLOUDFLARE_API_BASE_URL").unwrap_or_else(|| DEFAULT_BASE_URL.to_owned());
         let account_url = Url::parse(&format!("{}/accounts/{account}", base.trim_end_matches('/'))).ok();
-        let account_url =
-            account_url.filter(|url| url.scheme() == "https" || is_plain_loopback(url)).ok_or_else(|| {
-                Problem::new("CLOUDFLARE_API_BASE_URL must be an https:// URL, or an http:// one on this machine.")
-            })?;
+        let account_url = account_url.filter(may_carry_secret).ok_or_else(|| {
+            Problem::new("CLOUDFLARE_API_BASE_URL must be an https:// URL, or an http:// one on this machine.")
+        })?;
         let client = Client::builder()
             .user_agent(concat!("solid-workerd/", env!("CARGO_PKG_VERSION")))
             .redirect(redirect::Policy::none())
@@ -262,16 +260,4 @@ fn execute(request: RequestBuilder) -> Result<Reply, Fault> {
     // The URL may be signed.
     let unanswered = |error: reqwest::Error| FaultKind::Unavailable(None).because(describe(&error.without_url()));
     Ok(Reply { response: request.send().map_err(unanswered)? })
-}
-
-fn is_plain_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    let is_loopback =
-        host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback());
-    url.scheme() == "http" && is_loopback
-}
-
-fn describe(error: &dyn Error) -> String {
-    let chain = std::iter::successors(Some(error), |&error| error.source());
-    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
