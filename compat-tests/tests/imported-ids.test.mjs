@@ -93,6 +93,40 @@ test("imported ids", { concurrency: 2 }, async (suite) => {
     assert.equal((await act(await project.serve(), "byName", "c")).who, "c");
   });
 
+  it("a file of names means the same however it was saved, or is refused with its line", async (t) => {
+    const [project, relay] = [await newApp(t), await original.relay(t)];
+    await importRooms(project, { [a]: { who: "a" }, [b]: { who: "b" }, [c]: { who: "c" } });
+    const read = (text, ...args) => {
+      project.write({ "names.txt": text });
+      relay.questions.length = 0;
+      return project.run(["import", "names", "names.txt", ...args], { env: relay.env });
+    };
+    const asked = async (text, ...args) => {
+      const { code, output } = await read(text, "--dry-run", ...args);
+      assert.equal(code, 0, output);
+      return relay.asked();
+    };
+    for (const text of ["a b\né\n", "\uFEFFa b\r\né", "a b\ré\r", "\na b\r\n \t\r\uFEFFé\n\n"]) assert.deepEqual(await asked(text), ["a b", "é"]);
+    assert.deepEqual(await asked(" a \nb"), ["a", " a ", "b"]);
+    assert.deepEqual([await asked(" a \n", "--spaces", "trim"), await asked(" a \n", "--spaces", "keep")], [["a"], [" a "]]);
+
+    const refusals = [
+      [/"b " has spaces around it/, `${a} wrong\r\n\r${b} b \r\n`, "--pairs"],
+      [/For a blank name/, `\n\n${b} \n`, "--pairs"],
+      [/not UTF-8/, Buffer.from("a\n\ncafé", "latin1")],
+      [/not UTF-8/, "\n\na\0b\0"],
+      [/at most 16384 bytes/, `\n\n${"a".repeat(20_000)}`],
+    ];
+    for (const [cause, ...file] of refusals) {
+      const { code, output } = await read(...file);
+      assert.equal(code, 1, output);
+      assert.match(output, new RegExp(`Line 3 of names.txt: .*${cause.source}`));
+    }
+    assert.equal((await read(`${a}  a \r \r${b}\tb\r`, "--pairs", "--spaces", "trim")).code, 0);
+    assert.equal((await read(`${c} c \n`, "--pairs", "--spaces", "keep")).code, 0);
+    assert.deepEqual(await act(await project.serve(), "ids", ["a", "b", "c "]), [a, b, c]);
+  });
+
   it("names come from a list, from pairs and from the data, and the rest is declared unique", async (t) => {
     const project = await newApp(t);
     const [own, listed] = await original.act("ids", ["keeps its name ☃", "in a directory"]);

@@ -10,6 +10,8 @@ use crate::rows::{ClassRecord, Digits, Kind, Naming, damaged};
 use crate::table::ids_of;
 use crate::{Class, IdTable, IdsError, Result};
 
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Line {
@@ -41,7 +43,10 @@ impl IdTable {
     }
 
     /// Adds what [`Self::dump`] wrote. The class counts as finished only once all of it is in.
-    pub fn restore(&self, class: &Class, dump: impl BufRead, force: bool) -> Result<()> {
+    pub fn restore(&self, class: &Class, mut dump: impl BufRead, force: bool) -> Result<()> {
+        if dump.fill_buf()?.starts_with(BYTE_ORDER_MARK) {
+            dump.consume(BYTE_ORDER_MARK.len());
+        }
         let mut lines = serde_json::Deserializer::from_reader(dump).into_iter::<Line>().map(|it| it.map_err(damaged));
         let Some(Line::Class(record)) = lines.next().transpose()? else {
             return Err(damaged("its file does not start with a class"));

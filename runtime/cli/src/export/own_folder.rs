@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use solid_engine::durability::is_note;
 use solid_engine::store::{CatalogRows, NamespaceRow};
 use solid_protocol::NamespaceId;
+use wrangler_compat::read_text;
 
 use super::in_file;
 use crate::output::Problem;
@@ -66,14 +67,14 @@ impl Manifest {
             return Ok(None);
         }
         let path = root.join(OWN_FOLDER).join(MANIFEST_FILE);
-        let text = fs::read(&path).map_err(in_file(&path))?;
-        let Head { format } = serde_json::from_slice(&text).map_err(in_file(&path))?;
+        let text = read_text(&path).map_err(in_file(&path))?;
+        let Head { format } = serde_json::from_str(&text).map_err(in_file(&path))?;
         if format != FORMAT {
             return Err(in_file(&path)(format!(
                 "it has format {format}, and this solid-workerd reads {FORMAT}. Use a newer one."
             )));
         }
-        let this: Self = serde_json::from_slice(&text).map_err(in_file(&path))?;
+        let this: Self = serde_json::from_str(&text).map_err(in_file(&path))?;
         // These become paths, here and in the state folder.
         let is_sound = |(number, ExportedClass { row, wrangler_folder }): (u32, &ExportedClass)| {
             row.id.0 == number && wrangler_folder.iter().chain([&row.folder]).all(|name| is_file_name(name))

@@ -7,7 +7,7 @@ use solid_ids::{IdTable, MigrationWorker, NAMES_PER_CALL, Name, SECRET_VARIABLE,
 use solid_protocol::{JURISDICTIONS, NamespaceId, ObjectId, ObjectKey};
 
 use super::candidates::Candidates;
-use super::name_list::NameList;
+use super::name_list::{NameList, Spaces};
 use super::{Imported, ImportedClass};
 use crate::import::progress::Progress;
 use crate::import::project::TargetArguments;
@@ -28,6 +28,9 @@ pub struct Arguments {
     /// Each line is an id, a space and its name. This needs no migration Worker
     #[arg(long, requires = "file")]
     pairs: bool,
+    /// Whether the spaces around a name are part of it [default: try both, or with --pairs refuse the line]
+    #[arg(long, requires = "file")]
+    spaces: Option<Spaces>,
     /// Only this class
     #[arg(long, value_name = "CLASS")]
     class: Option<String>,
@@ -60,7 +63,9 @@ pub fn run(arguments: &Arguments) -> Result<(), Problem> {
         }
         match (&arguments.file, &worker) {
             (None, Some(worker)) => search.search_data(worker, &state.engine.server, &namespaces, &progress),
-            (Some(file), _) => search.read_list(NameList::open(file, arguments.pairs)?, worker.as_ref()),
+            (Some(file), _) => {
+                search.read_list(NameList::open(file, arguments.pairs, arguments.spaces)?, worker.as_ref())
+            }
             (None, None) => unreachable!("--pairs requires a file"),
         }
     })?;
