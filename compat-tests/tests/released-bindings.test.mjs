@@ -1,17 +1,13 @@
 // What a released version stored for the mailbox and every binding opens whole, and the work that it left goes on.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { describe, test } from "node:test";
-import { brotliDecompressSync } from "node:zlib";
 import { clockAt } from "../lib/clock.mjs";
-import { DatabaseServer, KINDS } from "../lib/database.mjs";
+import { KINDS } from "../lib/database.mjs";
 import { deadLetters, listLetters } from "../lib/dead-letters.mjs";
-import { Project, until } from "../lib/project.mjs";
+import { Project } from "../lib/project.mjs";
+import { Fixture, OPENED_AT, settled } from "../lib/released.mjs";
 
-const fixture = (name) => join(import.meta.dirname, "fixtures/bindings-1", name);
-const unpacked = (name) => brotliDecompressSync(readFileSync(fixture(`${name}.br`)));
+const fixture = new Fixture("bindings-1");
 const MIB = 1024 * 1024;
 
 const storesOf = (name) => ({
@@ -31,36 +27,31 @@ const notesOf = (name) => [
   "queued text", "queued bytes", `queued v8 ${name},7`, "queued json, attempt 1", "queued json, attempt 2",
 ];
 
-/** Starts 50 minutes after the state was written, when all that waited is due and nothing that should stay has expired. */
 async function check(project, flags) {
-  const options = { env: clockAt(project, "2027-01-01T00:50:05Z") };
-  const server = await project.serve([fixture("shop.bundle"), ...flags], options);
+  const options = { env: clockAt(project, OPENED_AT) };
+  const server = await project.serve([fixture.path("shop.bundle"), ...flags], options);
   const call = (path) => server.json(`/call/${path}`);
-  const settled = async (path, isSettled) => {
-    let last;
-    await until(async () => isSettled((last = await call(path))), { what: () => `${path}: ${JSON.stringify(last)}\n${server.output}` });
-    return last;
-  };
-  const outputOf = async (path) => (await settled(path, ({ status }) => ["complete", "errored"].includes(status))).output;
+  const awaited = (path, isSettled) => settled(server, () => call(path), isSettled);
+  const outputOf = async (path) => (await awaited(path, ({ status }) => ["complete", "errored"].includes(status))).output;
 
   assert.equal((await listLetters(project, flags, options)).length, 2);
   await deadLetters(project, ["retry", "--all", ...flags], options);
   for (const name of ["first", "second"]) {
     assert.deepEqual(await call(`stores/${name}`), storesOf(name));
     await call(`resume/${name}`);
-    const notes = await settled(`notes/${name}`, ({ length }) => length >= notesOf(name).length);
+    const notes = await awaited(`notes/${name}`, ({ length }) => length >= notesOf(name).length);
     assert.deepEqual(notes.sort(), notesOf(name).sort());
-    assert.deepEqual(await settled(`reminders/${name}`, ({ length }) => length < 2), [["far", "2030-01-01T00:00:00.000Z", [name, "far"]]]);
+    assert.deepEqual(await awaited(`reminders/${name}`, ({ length }) => length < 2), [["far", "2030-01-01T00:00:00.000Z", [name, "far"]]]);
     for (const waitsFor of ["nothing", "time"]) assert.equal(await outputOf(`flow/${name}-${waitsFor}`), `${name},7 streamed`);
     assert.equal(await outputOf(`flow/${name}-event`), `${name},7 streamed late early`);
   }
   assert.equal(await outputOf("narrow/holder"), "second,7 streamed");
   assert.equal(await outputOf("narrow/queued"), "ran again,7 ran again");
-  assert.deepEqual(await settled("notes/cron", ({ length }) => length > 0), ["2027-01-01T00:20:00.000Z"]);
+  assert.deepEqual(await awaited("notes/cron", ({ length }) => length > 0), ["2027-01-01T00:20:00.000Z"]);
 }
 
 test("a bundle in format 2 runs with its assets and settings", async (t) => {
-  const server = await new Project(t).serve([fixture("shop.bundle"), "--persist-to", "state"]);
+  const server = await new Project(t).serve([fixture.path("shop.bundle"), "--persist-to", "state"]);
   const [home, missing, moved] = await Promise.all(["/", "/missing", "/old"].map((path) => server.fetch(path, { redirect: "manual" })));
   assert.deepEqual([await home.text(), home.headers.get("x-shop")], ["<h1>Home</h1>\n", "open"]);
   assert.deepEqual([missing.status, await missing.text()], [404, "Not here\n"]);
@@ -73,15 +64,13 @@ test("a bundle in format 2 runs with its assets and settings", async (t) => {
 describe("the mailbox and the built-in classes open", { concurrency: true, skip: process.platform !== "linux" }, () => {
   test("from a state folder", async (t) => {
     const project = new Project(t);
-    execFileSync("tar", ["-x"], { cwd: project.folder, input: unpacked("state.tar") });
+    fixture.unpackFolder(project, "state");
     await check(project, ["--persist-to", "state"]);
   });
 
   for (const kind of KINDS) {
     test(`from ${kind} in schema 1, with a dead node's journal`, async (t) => {
-      const database = await (await DatabaseServer.shared(kind)).newDatabase();
-      await database.load(JSON.parse(unpacked(`${kind}.json`)));
-      await check(new Project(t), ["--store", database.url, "--persist-to", "state"]);
+      await check(new Project(t), ["--store", await fixture.loadDatabase(kind), "--persist-to", "state"]);
     });
   }
 });
