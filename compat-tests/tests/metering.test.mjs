@@ -1,5 +1,6 @@
 // What probes cannot show of rate limits, version metadata and Analytics Engine.
 import assert from "node:assert/strict";
+import { symlinkSync } from "node:fs";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Cluster } from "../lib/cluster.mjs";
@@ -80,6 +81,18 @@ test("it follows the assets and their rules too", async (t) => {
     ids.push(await idUnder(project.serve()));
   }
   assert.equal(new Set(ids).size, 4);
+});
+
+test("it counts the files that are served and no others, as a bundle does", async (t) => {
+  const many = Object.fromEntries(Array.from({ length: 200 }, (_, i) => [`public/${i % 7}/${i}.txt`, `${i}`]));
+  const settings = { ...FILES["wrangler.json"], assets: { directory: "public" } };
+  const project = new Project(t, { ...FILES, ...many, "wrangler.json": settings, "public/.assetsignore": "/0/*.map" });
+  const links = { "to-file": "0/0.txt", "to-folder": "0", "leads-out": "../wrangler.json" };
+  for (const [link, target] of Object.entries(links)) symlinkSync(target, project.path("public", link));
+  await project.run(["build", "--outfile", "app.bundle"]);
+  project.write({ "public/0/a.map": "ignored, also through the link", "public/.env": "A=secret" });
+  const id = await idUnder(project.serve(["--persist-to", "public/state"]));
+  assert.equal(await idUnder(project.serve(["app.bundle", "--persist-to", "state"])), id);
 });
 
 test("a data point is one line of the log", async (t) => {

@@ -9,6 +9,7 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
+use std::thread;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use parking_lot::Mutex;
@@ -82,7 +83,33 @@ impl Folder {
     }
 
     pub fn open(&self, path: &str) -> io::Result<Asset> {
-        let file = File::open(self.real_file(path).ok_or(ErrorKind::NotFound)?)?;
+        self.asset(File::open(self.real_file(path).ok_or(ErrorKind::NotFound)?)?)
+    }
+
+    /// Reads on every core, since a start waits for it. `paths` are from [`Self::paths`], and are not checked again:
+    /// that takes longer than reading a small file, and none of their bytes is served from here.
+    pub fn hashes_of(&self, paths: &[String]) -> io::Result<Vec<u128>> {
+        let mut hashes = vec![0; paths.len()];
+        let waiting = Mutex::new(paths.iter().zip(&mut hashes));
+        let work = || -> io::Result<()> {
+            loop {
+                let Some((path, hash)) = waiting.lock().next() else { return Ok(()) };
+                let file = self.place.root.join(&path[1..]);
+                let hashed = File::open(&file).and_then(|opened| self.asset(opened)?.hash());
+                *hash = hashed.map_err(|cause| unreadable(&file, cause))?;
+            }
+        };
+        let count = thread::available_parallelism().map_or(1, usize::from).min(paths.len());
+        thread::scope(|scope| {
+            let others = (1..count).map(|_| thread::Builder::new().name("assets".into()).spawn_scoped(scope, work));
+            let others = others.collect::<io::Result<Vec<_>>>()?;
+            work()?;
+            others.into_iter().try_for_each(|other| other.join().expect("hashing does not panic"))
+        })?;
+        Ok(hashes)
+    }
+
+    fn asset(&self, file: File) -> io::Result<Asset> {
         let (stamp, mut hashes) = (Stamp::of(&file.metadata()?), self.hashes.lock());
         if hashes.len() >= MAX_CACHED_HASHES {
             hashes.clear();
@@ -104,13 +131,17 @@ impl Folder {
         }
         let root = self.place.root.canonicalize().ok()?;
         let real = root.join(path).canonicalize().ok()?;
-        let Ok(inside) = real.strip_prefix(&root) else {
+        self.may_lead_to(path, &real, &root, is_folder).then_some(real)
+    }
+
+    /// For a `path` that is not ignored itself. `real` and `root` have no links.
+    fn may_lead_to(&self, path: &str, real: &Path, root: &Path, is_folder: bool) -> bool {
+        let Ok(inside) = real.strip_prefix(root) else {
             tracing::warn!("The asset /{} is not served: a link leads it out of the folder.", path.escape_debug());
-            return None;
+            return false;
         };
-        let is_hidden = (inside != Path::new(path) && self.ignore.hides(inside.to_str()?, is_folder))
-            || self.place.private.iter().any(|private| real.starts_with(private));
-        (!is_hidden).then_some(real)
+        (inside == Path::new(path) || inside.to_str().is_some_and(|inside| !self.ignore.hides(inside, is_folder)))
+            && !self.place.private.iter().any(|private| real.starts_with(private))
     }
 
     pub fn paths(&self) -> io::Result<Vec<String>> {
@@ -138,7 +169,13 @@ impl Folder {
             // No URL could name it.
             let Ok(name) = entry.file_name().into_string() else { continue };
             let path = format!("{prefix}/{name}");
-            if !entry.path().is_dir() {
+            let found = entry.path();
+            if entry.file_type()?.is_file() && found.as_os_str().len().max(path.len()) < MAX_PATH_BYTES {
+                // It is no link, so this is its real path, and the file system need not be asked.
+                let is_published =
+                    !self.ignore.hides(&path[1..], false) && self.may_lead_to(&path[1..], &found, &trail[0], false);
+                paths.extend(is_published.then_some(path));
+            } else if !found.is_dir() {
                 paths.extend(self.has(&path).then_some(path));
             } else if let Some(real) = self.published(&path[1..], true).filter(|real| !trail.contains(real)) {
                 trail.push(real);

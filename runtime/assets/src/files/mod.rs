@@ -58,7 +58,10 @@ impl Files {
     pub fn hash(&self) -> io::Result<u128> {
         let mut paths = self.paths()?;
         paths.sort_unstable();
-        let hashes = paths.iter().map(|path| self.open(path)?.hash()).collect::<io::Result<Vec<_>>>()?;
+        let hashes = match self {
+            Self::Folder(folder) => folder.hashes_of(&paths)?,
+            Self::Pack(_) => paths.iter().map(|path| self.open(path)?.hash()).collect::<io::Result<_>>()?,
+        };
         Ok(xxh3_128(&serde_json::to_vec(&(paths, hashes, self.rule_texts()))?))
     }
 
