@@ -10,7 +10,7 @@ use bytes::Bytes;
 use http_body_util::BodyExt;
 use hyper::body::{Frame, SizeHint};
 use solid_protocol::http::Body;
-use solid_protocol::{Failure, Kind, Message, Payload, Port, STREAM_WINDOW_BYTES};
+use solid_protocol::{Failure, Kind, Message, Payload, Port, STREAM_WINDOW_BYTES, StreamSender};
 
 use crate::coding::Converter;
 
@@ -52,24 +52,14 @@ pub async fn receive(mut incoming: impl Incoming, unread: Unread) -> Body {
     Body::Stream { port: far, length_bytes }
 }
 
-async fn pump(mut data: Bytes, mut incoming: impl Incoming, port: Port, unread: Unread) {
-    let mut credit_bytes = STREAM_WINDOW_BYTES as i64;
-    loop {
-        if !data.is_empty() {
-            credit_bytes -= data.len() as i64;
-            port.send(Message { body: Payload::Bytes(std::mem::take(&mut data)), ..Message::new(Kind::Data) });
-        }
-        tokio::select! {
-            biased;
-            message = port.receive() => match message.kind {
-                Kind::Credit => credit_bytes += i64::from(message.code),
-                _ => break,
-            },
-            frame = incoming.frame(), if credit_bytes > 0 => match frame {
-                Some(Ok(frame)) => data = frame.into_data().unwrap_or_default(),
-                Some(Err(_)) => return port.finish(Failure::disconnected()),
-                None => return port.finish(Message::new(Kind::End)),
-            },
+async fn pump(first: Bytes, mut incoming: impl Incoming, port: Port, unread: Unread) {
+    let mut sender = StreamSender::new(port);
+    sender.send(first);
+    while let Some(frame) = sender.with_credit(incoming.frame()).await {
+        match frame {
+            Some(Ok(frame)) => sender.send(frame.into_data().unwrap_or_default()),
+            Some(Err(_)) => return sender.finish(Failure::disconnected()),
+            None => return sender.finish(Message::new(Kind::End)),
         }
     }
     if unread == Unread::Drain {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use bytes::BytesMut;
 use rustls::ClientConfig;
 use rustls::pki_types::ServerName;
-use solid_protocol::{Failure, Kind, Message, Payload, Port, STREAM_WINDOW_BYTES};
+use solid_protocol::{Failure, Kind, Message, Port, STREAM_WINDOW_BYTES, StreamSender};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
@@ -98,31 +98,23 @@ async fn relay(stream: &mut (impl AsyncRead + AsyncWrite + Unpin), call: Call) -
 
 /// Ends when the peer has finished or failed.
 async fn receive(mut reader: impl AsyncRead + Unpin, port: Port) -> std::io::Result<()> {
-    let mut credit_bytes = STREAM_WINDOW_BYTES as i64;
-    let mut buffer = BytesMut::with_capacity(READ_BYTES);
+    let (mut sender, mut buffer) = (StreamSender::new(port), BytesMut::with_capacity(READ_BYTES));
     loop {
-        tokio::select! {
-            biased;
-            message = port.receive() => match message.kind {
-                Kind::Credit => credit_bytes += i64::from(message.code),
-                _ => return pending().await,
-            },
-            read = reader.read_buf(&mut buffer), if credit_bytes > 0 => match read {
-                Ok(0) => break,
-                Ok(length_bytes) => {
-                    credit_bytes -= length_bytes as i64;
-                    // A copy of the right size, so that many small reads do not each hold a whole buffer.
-                    port.send(Message { body: Payload::Bytes(buffer.to_vec().into()), ..Message::new(Kind::Data) });
-                    buffer.clear();
-                }
-                Err(error) => {
-                    port.finish(Failure::disconnected());
-                    return Err(error);
-                }
-            },
+        match sender.with_credit(reader.read_buf(&mut buffer)).await {
+            None => return pending().await,
+            Some(Ok(0)) => break,
+            Some(Ok(_)) => {
+                // A copy of the right size, so that many small reads do not each hold a whole buffer.
+                sender.send(buffer.to_vec().into());
+                buffer.clear();
+            }
+            Some(Err(error)) => {
+                sender.finish(Failure::disconnected());
+                return Err(error);
+            }
         }
     }
-    port.finish(Message::new(Kind::End));
+    sender.finish(Message::new(Kind::End));
     Ok(())
 }
 
