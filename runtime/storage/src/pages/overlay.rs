@@ -151,15 +151,15 @@ impl Overlay {
 
     /// The page as SQLite last wrote it.
     pub fn read(&self, page: u32, buffer: &mut Page) -> io::Result<()> {
-        let held = self.dirty.get(&page);
-        match held.or_else(|| self.journalled.get(&page).filter(|_| page < self.kept_pages).map(|held| &held.slot)) {
-            Some(slot) => self.slots.read(slot, buffer),
-            None if page < self.kept_pages.min(self.base_pages) => self.base.read(page, self.base_pages, buffer),
-            None => {
-                *buffer = ZEROS;
-                Ok(())
-            }
+        let found = match self.dirty.get(&page) {
+            Some(slot) => self.slots.find(slot, buffer)?,
+            None if page >= self.kept_pages => Some(&ZEROS),
+            None => self.find_journalled(page, buffer)?,
+        };
+        if let Some(found) = found {
+            *buffer = *found;
         }
+        Ok(())
     }
 
     pub fn write(&mut self, page: u32, content: &Page) -> io::Result<()> {
@@ -212,10 +212,15 @@ impl Overlay {
     }
 
     fn view_journalled<'a>(&'a self, page: u32, buffer: &'a mut Page) -> io::Result<&'a Page> {
+        Ok(self.find_journalled(page, buffer)?.unwrap_or(buffer))
+    }
+
+    /// `None` if the bytes had to be read into `buffer`.
+    fn find_journalled(&self, page: u32, buffer: &mut Page) -> io::Result<Option<&Page>> {
         match self.journalled.get(&page) {
-            Some(held) => self.slots.view(&held.slot, buffer),
-            None if page >= self.base_pages => Ok(&ZEROS),
-            None => self.base.read(page, self.base_pages, buffer).map(|()| &*buffer),
+            Some(held) => self.slots.find(&held.slot, buffer),
+            None if page >= self.base_pages => Ok(Some(&ZEROS)),
+            None => self.base.read(page, self.base_pages, buffer).map(|()| None),
         }
     }
 

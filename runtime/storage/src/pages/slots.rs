@@ -97,15 +97,8 @@ impl Slots {
         Ok(self.find(slot, buffer)?.unwrap_or(buffer))
     }
 
-    pub fn read(&self, slot: &Slot, buffer: &mut Page) -> io::Result<()> {
-        if let Some(page) = self.find(slot, buffer)? {
-            *buffer = *page;
-        }
-        Ok(())
-    }
-
     /// `None` if the bytes had to be read into `buffer`.
-    fn find<'a>(&'a self, slot: &'a Slot, buffer: &mut Page) -> io::Result<Option<&'a Page>> {
+    pub fn find<'a>(&'a self, slot: &'a Slot, buffer: &mut Page) -> io::Result<Option<&'a Page>> {
         let (spill, index) = match slot {
             Slot::Memory(page) => return Ok(Some(page)),
             Slot::Spilled(index) => (self.spill.as_ref().expect(SPILL_IS_OPEN), *index),
