@@ -21,7 +21,7 @@ export function serveByteCall({ head, body, ports: [reply] }: Message, receiver:
   try {
     const [name, ...parameters] = JSON.parse(head) as [string, ...unknown[]];
     const result = Reflect.apply(memberOf(receiver, name) as () => unknown, receiver.object, [...parameters, body]) as Payload | Parcel;
-    reply.sendBody(Kind.Return, result, true);
+    reply.finish(outgoing(Kind.Return, 0, "", result));
   } catch (error) {
     if (!reply.context.ended) reply.finish(toFailure(error));
   }

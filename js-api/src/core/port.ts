@@ -15,11 +15,12 @@ const ops = declareOps<{
   op_port_close(handle: number): void;
 }>();
 
-export interface Outgoing {
+/** Only a port takes a parcel. */
+export interface Outgoing<Body = Payload> {
   readonly kind: Kind;
   readonly code: number;
   readonly head: string;
-  readonly body: Payload;
+  readonly body: Body;
   /** They move to the receiver, with their unread messages. */
   readonly ports: readonly Port[];
 }
@@ -31,7 +32,7 @@ export interface Message extends Outgoing {
 
 export const NO_PORTS: readonly Port[] = Object.freeze([]);
 
-export function outgoing(kind: Kind, code = 0, head = "", body: Payload = undefined, ports = NO_PORTS): Outgoing {
+export function outgoing<Body extends Payload | Parcel = undefined>(kind: Kind, code = 0, head = "", body?: Body, ports = NO_PORTS): Outgoing<Body | undefined> {
   return { kind, code, head, body, ports };
 }
 
@@ -78,18 +79,12 @@ export class Port implements Waiter {
     Context.addWaiter(this.context, this.#handle, this);
   }
 
-  send(message: Outgoing): void {
+  send(message: Outgoing<Payload | Parcel>): void {
     this.#transmit(message, false);
   }
 
-  /** Sends a body and nothing else. */
-  sendBody(kind: Kind, body: Payload | Parcel, last: boolean): void {
-    ops.op_port_send(this.#handle, last, kind, 0, "", body);
-    if (last) this.#retire();
-  }
-
   /** Sends a final message and closes the port. */
-  finish(message: Outgoing): void {
+  finish(message: Outgoing<Payload | Parcel>): void {
     this.#transmit(message, true);
     this.#retire();
   }
@@ -114,7 +109,7 @@ export class Port implements Waiter {
     receiver?.(message);
   }
 
-  #transmit({ kind, code, head, body, ports }: Outgoing, last: boolean): void {
+  #transmit({ kind, code, head, body, ports }: Outgoing<Payload | Parcel>, last: boolean): void {
     Port.attach(ports);
     ops.op_port_send(this.#handle, last, kind, code, head, body);
   }

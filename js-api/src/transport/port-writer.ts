@@ -34,7 +34,7 @@ export class PortWriter {
 
   #send(lengthBytes: number, bytes: Bytes | Parcel): Promise<void> | undefined {
     if (lengthBytes === 0 || !this.#port.open) return undefined;
-    this.#port.sendBody(Kind.Data, bytes, false);
+    this.#port.send(outgoing(Kind.Data, 0, "", bytes));
     this.#creditBytes -= lengthBytes;
     return this.#creditBytes > 0 ? undefined : new Promise((resolve) => (this.#wake = resolve));
   }
