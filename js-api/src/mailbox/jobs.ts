@@ -61,7 +61,7 @@ export class Jobs {
     // UTF-8 has no byte 0xff, and a zero is the least that can follow a key.
     const select =
       "SELECT key, at_ms, method, args FROM _cf_MAILBOX_jobs WHERE kind = 'reminder' " +
-      "AND key >= max(?1, ?2) AND key < ?1 || CAST(x'ff' AS TEXT) ORDER BY key LIMIT ?3";
+      "AND key >= max(?1, ?2) AND key < ?1 || CAST(x'ff' AS TEXT) ORDER BY key LIMIT ?3 + 0";
     return rowsOf<ReminderCells>(4, query(this.#storage, select, prefix, after === undefined ? "" : `${after}\0`, limit));
   }
 
@@ -95,7 +95,7 @@ export class Jobs {
   }
 
   #dueKeys(kind: TaskKind, nowMs: number, limit: number): string[] {
-    const select = "SELECT key FROM _cf_MAILBOX_jobs WHERE kind = ? AND due_ms <= ? ORDER BY due_ms, rowid LIMIT ?";
+    const select = "SELECT key FROM _cf_MAILBOX_jobs WHERE kind = ? AND due_ms <= ? ORDER BY due_ms, rowid LIMIT ? + 0";
     return query(this.#storage, select, kind, nowMs, limit) as string[];
   }
 

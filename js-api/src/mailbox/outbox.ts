@@ -82,7 +82,7 @@ export class Outbox {
 
   /** Returns whether more lanes could start at once. */
   startDue(nowMs: number): boolean {
-    const select = "SELECT target, name, failures, setbacks FROM _cf_MAILBOX_lanes WHERE due_ms <= ? ORDER BY due_ms LIMIT ?";
+    const select = "SELECT target, name, failures, setbacks FROM _cf_MAILBOX_lanes WHERE due_ms <= ? ORDER BY due_ms LIMIT ? + 0";
     const limit = this.#busy.size + LANES_PER_TURN;
     const due = rowsOf<[string, string | null, number, number]>(4, query(this.#storage, select, nowMs, limit));
     for (const [address, name, failures, setbacks] of due) {
@@ -96,11 +96,11 @@ export class Outbox {
   #nextBatch({ target, failures, setbacks }: Lane): Queued[] {
     const storage = this.#storage;
     const limit = failures + setbacks > 0 ? 1 : MAX_BATCH_MESSAGES;
-    const sizes = query(storage, "SELECT length(args) FROM _cf_MAILBOX_outbox WHERE target = ? ORDER BY seq LIMIT ?", target.address, limit);
+    const sizes = query(storage, "SELECT length(args) FROM _cf_MAILBOX_outbox WHERE target = ? ORDER BY seq LIMIT ? + 0", target.address, limit);
     let count = 0;
     for (let bytes = 0; count < sizes.length && bytes < BATCH_BYTES; count++) bytes += sizes[count] as number;
     const select =
-      "SELECT seq, sent_ms, id, method, idempotency_key, retry, args FROM _cf_MAILBOX_outbox WHERE target = ? ORDER BY seq LIMIT ?";
+      "SELECT seq, sent_ms, id, method, idempotency_key, retry, args FROM _cf_MAILBOX_outbox WHERE target = ? ORDER BY seq LIMIT ? + 0";
     const rows = rowsOf<[number, number, ...TaskCells]>(7, query(storage, select, target.address, count));
     return rows.map(([seq, sentMs, ...cells]) => ({ seq, sentMs, task: taskOf(cells) }));
   }

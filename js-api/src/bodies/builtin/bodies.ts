@@ -118,7 +118,7 @@ export class Bodies {
 
   /** Removes some of what nobody keeps or uses, and comes back for the rest. */
   async sweep(): Promise<void> {
-    const select = "SELECT body FROM loose_bodies WHERE due_ms <= ? LIMIT ?";
+    const select = "SELECT body FROM loose_bodies WHERE due_ms <= ? LIMIT ? + 0";
     const due = this.#sql.exec<{ body: string }>(select, now(), this.#users.size + EXTENTS_PER_SWEEP).toArray();
     const [extents, finished]: [Extent[], string[]] = [[], []];
     for (const { body } of due) {

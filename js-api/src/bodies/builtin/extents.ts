@@ -69,7 +69,7 @@ export class Extents {
   }
 
   firstOf(body: string, limit: number): Extent[] {
-    return this.#sql.exec<Extent>("SELECT * FROM body_extents WHERE body = ? LIMIT ?", body, limit).toArray();
+    return this.#sql.exec<Extent>("SELECT * FROM body_extents WHERE body = ? LIMIT ? + 0", body, limit).toArray();
   }
 
   open(body: string, offset: number, maxBytes: number): Pieces {

@@ -22,7 +22,7 @@ const DELETE = `DELETE FROM entries WHERE key = ? RETURNING ${BODY_ID}`;
 const EXPIRE = `DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries WHERE expiration <= ? LIMIT 1000) RETURNING ${BODY_ID}`;
 // No UTF-8 has the byte FF, and the least key after another is that one and a zero.
 const LIST = `SELECT key, expiration, metadata FROM entries
-  WHERE key >= max(?1, ?2 || char(0)) AND key < ?1 || x'ff' AND ${IS_LIVE} ORDER BY key LIMIT ?`;
+  WHERE key >= max(?1, ?2 || char(0)) AND key < ?1 || x'ff' AND ${IS_LIVE} ORDER BY key LIMIT ? + 0`;
 
 interface Row {
   readonly expiration: number | null;
