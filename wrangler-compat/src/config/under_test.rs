@@ -72,7 +72,8 @@ fn read(
     }
     if location.is_absent {
         // The only warnings are of the missing name and date, which a test needs neither of.
-        rename(manifest, &[manifest.name.clone()], &worker.name);
+        let former = [manifest.name.clone()];
+        rename(manifest, &former, &worker.name);
         return Ok((project, Vec::new()));
     }
     let names = [manifest.name.clone()].into_iter().chain(top_name).collect();

@@ -18,7 +18,7 @@ pub fn run(arguments: &Arguments, scratch: &Path, seed: Option<u64>) -> Result<u
     let mut node = Command::new("node");
     node.arg(&driver).args(&arguments.rest).args(arguments.watch.then_some("--watch"));
     node.env("SOLID_WORKERD_TEST_BINARY", std::env::current_exe()?);
-    node.envs(seed.map(|seed| (SEED_VARIABLE, seed.to_string())));
+    node.env("SOLID_WORKERD_TEST", "1").envs(seed.map(|seed| (SEED_VARIABLE, seed.to_string())));
     match &arguments.junit {
         Some(file) => node.env("SOLID_WORKERD_TEST_JUNIT", std::path::absolute(file)?),
         None => node.env_remove("SOLID_WORKERD_TEST_JUNIT"),
