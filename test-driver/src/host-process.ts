@@ -34,8 +34,7 @@ export class HostProcess extends EventEmitter<Events> {
   private constructor() {
     super();
     running.add(this);
-    this.#child.unref();
-    this.#socket.unref();
+    this.keepDriverRunning(false);
     // The exit says more.
     this.#socket.on("error", () => {});
     readFrames(this.#socket, (lane, value) => {
@@ -62,9 +61,12 @@ export class HostProcess extends EventEmitter<Events> {
   static take(): HostProcess {
     const host = spare ?? new HostProcess();
     spare = undefined;
-    host.#socket.ref();
-    host.#child.ref();
+    host.keepDriverRunning(true);
     return host;
+  }
+
+  keepDriverRunning(keeps: boolean): void {
+    for (const handle of [this.#child, this.#socket]) handle[keeps ? "ref" : "unref"]();
   }
 
   async start(setup: Setup, questions: Questions): Promise<Started> {

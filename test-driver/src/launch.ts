@@ -45,12 +45,13 @@ export async function launch(parameters: readonly string[]): Promise<void> {
   module.enableCompileCache?.();
   endCleanly();
   HostProcess.startSpare();
-  await substitutePlugin();
   const command = VITEST_COMMANDS.includes(parameters[0]) || parameters.includes("--watch") ? [] : ["run"];
   // Without either flag, `related` watches whenever there is a terminal.
   const once = parameters[0] === "related" && !parameters.includes("--watch") ? ["--run"] : [];
   const program = join(vitest.folder, "vitest.mjs");
   process.argv = [process.execPath, program, ...command, ...parameters, ...once, ...junitFlags(majorOf(vitest.version), parameters)];
   judgeRuns((await import(pathToFileURL(join(vitest.folder, "dist/node.js")).href)) as typeof VitestNode);
+  // Only now, since each import pays for the hook.
+  await substitutePlugin();
   await import(pathToFileURL(program).href);
 }

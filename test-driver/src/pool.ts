@@ -1,8 +1,8 @@
 // Vitest's pool: each of its workers is a test host.
 import { EventEmitter } from "node:events";
 import type { PoolOptions, PoolRunnerInitializer, PoolWorker, WorkerRequest } from "vitest/node";
-import { HostProcess } from "./host-process.ts";
-import { startRunner } from "./runner.ts";
+import { takeHost } from "./head-start.ts";
+import type { HostProcess } from "./host-process.ts";
 import type { GivenOptions } from "./setup.ts";
 import { notePluginInUse } from "./verdict.ts";
 import { guardHost } from "./watchdog.ts";
@@ -23,8 +23,9 @@ class HostWorker extends EventEmitter implements PoolWorker {
   }
 
   async start(): Promise<void> {
-    const host = (this.#host = HostProcess.take());
-    await startRunner(host, this.#options.project, this.#given);
+    const { host, started } = takeHost(this.#options.project, this.#given);
+    this.#host = host;
+    await started;
     host.on("message", (message) => message.topic === "vitest" && this.emit("message", message.body));
     guardHost(host, this.#options.project.config, (error) => this.emit("error", error));
   }

@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import { realpath } from "node:fs/promises";
 import { createRequire } from "node:module";
+import { join } from "node:path";
 import type { TestProject } from "vitest/node";
 import type { FromRunner, Vitest3Settings } from "../../js-api/src/testing/wire.ts";
 import type { HostProcess } from "./host-process.ts";
@@ -52,7 +53,8 @@ export async function startRunner(host: HostProcess, project: TestProject, given
   rerunWhenChanged(project.vitest, started.watch.concat(main ?? []));
   workerOf(project.vite.config).describe(main, [...plan.rules, ...rulesFromHost(started.rules)]);
   const vitestWorker = createRequire(`${project.vitest.distPath}/`).resolve(vitest3 ? "./worker.js" : "vitest/worker");
-  host.send({ topic: "settings", cwd: process.cwd(), shuffles: SHUFFLES, hasColours: hasColours(), vitestWorker, vitest3, main, define, additionalExports });
+  const cacheFolder = join(project.vite.config.cacheDir, "solid-workerd");
+  host.send({ topic: "settings", cwd: process.cwd(), cacheFolder, shuffles: SHUFFLES, hasColours: hasColours(), vitestWorker, vitest3, main, define, additionalExports });
   const [outcome] = (await once(host, "message")) as [FromRunner];
   if (outcome.topic === "failed") throw new Error(`Vitest did not start in the Workers runtime. ${outcome.trace}`);
 }

@@ -1,6 +1,7 @@
 // Fails the runs that Vitest would pass although they tested nothing in the Workers runtime.
 import type * as VitestNode from "vitest/node";
 import { fail } from "./ending.ts";
+import { expectFiles } from "./head-start.ts";
 import { POOL_PACKAGE } from "./packages.ts";
 
 interface Task {
@@ -36,6 +37,7 @@ export function judgeRuns({ BaseSequencer }: typeof VitestNode): void {
   const { sort } = BaseSequencer.prototype;
   BaseSequencer.prototype.sort = function (files) {
     vitest = Reflect.get(this, "ctx") as VitestNode.Vitest;
+    expectFiles(files);
     if (usesPlugin || files.some(namesPool)) return sort.call(this, files);
     return fail(
       "The Vitest configuration does not use Cloudflare's plugin, so no test would run in the Workers runtime. " +

@@ -2,13 +2,15 @@
 // Each is named by its absolute path.
 import { defineBuiltin, findBuiltin } from "../core/builtins.ts";
 import { declareOps } from "../core/ops.ts";
-import { requireModule, setModuleFinder } from "../worker/modules.ts";
+import { pathOf, requireModule, setModuleFinder } from "../worker/modules.ts";
 import { askDriver } from "./driver.ts";
 import type { ModuleFile, ModuleKind } from "./wire.ts";
 
 const ops = declareOps<{
   op_test_add_module(path: string, kind: ModuleKind): void;
   op_test_read_text(path: string): string;
+  op_test_cache_code(folder: string): void;
+  op_test_save_code(): void;
 }>();
 
 const EMPTY = "solid:test-empty";
@@ -54,10 +56,19 @@ function find(specifier: string, importer: string, isRequire: boolean, vitestFol
   if (specifier === "node:fs" && importer.startsWith(vitestFolder)) return VITEST_FS;
   if (specifier === "tinypool" && importer.startsWith(vitestFolder)) return TINYPOOL;
   if (/^(node|cloudflare|solid):/.test(specifier) || findBuiltin(`node:${specifier}`) !== undefined) return undefined;
+  // Vitest's modules import each other by exact paths, which saves many questions to the driver.
+  if (importer.startsWith(vitestFolder) && kinds.get(importer) === "Esm" && !isRequire && /^\.\.?\/.*\.js$/.test(specifier)) {
+    return add({ path: `/${pathOf(specifier, importer)}`, kind: "Esm" });
+  }
   const key = `${importer.slice(0, importer.lastIndexOf("/"))}\0${isRequire}\0${specifier}`;
   if (!found.has(key)) found.set(key, findOnDisk(specifier, importer, isRequire));
   return found.get(key);
 }
+
+export const cacheCodeIn = (folder: string): void => ops.op_test_cache_code(folder);
+
+/** For when a file's tests have run, and before the driver hears of it, since it then ends the process. */
+export const saveCode = (): void => ops.op_test_save_code();
 
 export function findModulesOnDisk(vitestFolder: string): void {
   defineBuiltin(VITEST_FS, () => {

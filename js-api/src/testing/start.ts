@@ -7,7 +7,7 @@ import { loadScript } from "../node/loader.ts";
 import { setInterceptor } from "../worker/late-main.ts";
 import { onDriverMessage, receiveFromDriver, tellDriver } from "./driver.ts";
 import { allowEvaluation, applyDefines } from "./evaluation.ts";
-import { findModulesOnDisk } from "./files.ts";
+import { cacheCodeIn, findModulesOnDisk } from "./files.ts";
 import { completeGlobals } from "./globals.ts";
 import { type Importer, importMainLate } from "./main-module.ts";
 import type * as Modules from "./modules.ts";
@@ -21,6 +21,7 @@ import { NODE_ENTRYPOINT, type RunnerSettings } from "./wire.ts";
 async function run(settings: RunnerSettings): Promise<void> {
   const { cwd, define, vitestWorker, vitest3 } = settings;
   const frame = currentFrame();
+  cacheCodeIn(settings.cacheFolder);
   Reflect.set(Reflect.get(globalThis, "process") as object, "cwd", () => cwd);
   // Where Vitest's colour library looks.
   if (!settings.hasColours) (Reflect.get(globalThis, "process") as { argv: string[] }).argv.push("--no-color");

@@ -3,6 +3,7 @@ import { currentFrame } from "../core/frame.ts";
 import { asOwnEvent } from "../worker/late-main.ts";
 import { askDriver, onDriverMessage, tellDriver } from "./driver.ts";
 import { importFile } from "./evaluation.ts";
+import { saveCode } from "./files.ts";
 import type { Importer } from "./main-module.ts";
 import { lendRealTime } from "./real-time.ts";
 import { followProgress } from "./progress.ts";
@@ -80,7 +81,7 @@ export async function runVitest(workerPath: string, onImporter: (importer: Impor
     post,
     on: (listener: Listener) => listeners.add(listener),
     off: (listener: Listener) => listeners.delete(listener),
-    runTests: (state: unknown, traces: unknown) => runBaseTests("run", followProgress(state), traces),
+    runTests: (state: unknown, traces: unknown) => runBaseTests("run", followProgress(state), traces).finally(saveCode),
     collectTests: (state: unknown, traces: unknown) => runBaseTests("collect", followProgress(state), traces),
     setup(context: SetupContext) {
       context.config.snapshotOptions.snapshotEnvironment = snapshotEnvironment;

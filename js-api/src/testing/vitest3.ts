@@ -5,6 +5,7 @@ import { traceOf } from "../core/log.ts";
 import { loadScript } from "../node/loader.ts";
 import { asOwnEvent } from "../worker/late-main.ts";
 import { onDriverMessage, tellDriver } from "./driver.ts";
+import { saveCode } from "./files.ts";
 import { importFile } from "./evaluation.ts";
 import { fetchMock, installFetchMock } from "./fetch-mock.ts";
 import type { Importer } from "./main-module.ts";
@@ -75,7 +76,10 @@ export async function runVitest3(workerPath: string, settings: Vitest3Settings, 
     const hooks = { isolatesStorage: settings.isolatesStorage, onExecutor: useExecutor, resetModules: () => vi.resetModules() };
     defineBuiltin(RUNNER, () => ({ default: withWorkersHooks(VitestTestRunner, hooks) }));
   };
-  const end = (trace?: string): void => tellDriver({ topic: "vitest3-end", trace });
+  const end = (trace?: string): void => {
+    saveCode();
+    tellDriver({ topic: "vitest3-end", trace });
+  };
   const fail = (error: unknown): void => end(traceOf(error));
   const port = {
     addListener: (_: "message", listener: (message: unknown) => void) => listeners.add(listener),

@@ -11,6 +11,8 @@ export interface ModuleFile {
 export interface RunnerSettings {
   readonly topic: "settings";
   readonly cwd: string;
+  /** For the bytecode of Vitest and of Node's modules. */
+  readonly cacheFolder: string;
   readonly shuffles: boolean;
   readonly hasColours: boolean;
   /** The path of the module `vitest/worker`. */

@@ -27,7 +27,7 @@ function folderOf(name: string): string {
 }
 
 /** As in workerd, even a bare specifier is a path, from the importer's folder. */
-function pathOf(specifier: string, referrer: string): string {
+export function pathOf(specifier: string, referrer: string): string {
   const segments: string[] = [];
   for (const segment of (specifier.startsWith("/") ? specifier : `${folderOf(referrer)}/${specifier}`).split("/")) {
     if (segment === "..") segments.pop();

@@ -11,6 +11,7 @@ use solid_engine::shard::{Excess, Limits, Recipe, Shard};
 
 use crate::calm::Calm;
 use crate::code::Code;
+use crate::code_cache::CodeCache;
 use crate::hooks::{Hooks, call};
 use crate::limits::{self, Guard};
 use crate::modules::Modules;
@@ -215,6 +216,7 @@ impl Drop for Isolate {
         self.chores.discard();
         runtime.v8_isolate().remove_slot::<Rc<Hooks>>();
         runtime.v8_isolate().remove_slot::<Rc<Modules>>();
+        runtime.v8_isolate().remove_slot::<Rc<CodeCache>>();
         drop((context, hooks));
         drop(runtime);
         self.chores.forget();

@@ -8,6 +8,7 @@
 mod bundler;
 mod calm;
 mod code;
+mod code_cache;
 mod declarations;
 mod hooks;
 mod isolate;

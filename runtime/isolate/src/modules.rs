@@ -94,7 +94,7 @@ impl Modules {
             Some(source) if source.kind == ModuleKind::Esm => {
                 let text = v8::String::new_from_utf8(scope, &source.contents, v8::NewStringType::Normal)?;
                 let origin = script_origin(scope, js_name, true);
-                v8::script_compiler::compile_module(scope, &mut v8::script_compiler::Source::new(text, Some(&origin)))?
+                crate::code_cache::compile_module(scope, text, &origin)?
             }
             Some(_) => v8::Module::create_synthetic_module(scope, js_name, &[string(scope, "default")], set_exports),
             None => {

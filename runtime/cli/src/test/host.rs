@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use solid_engine::durability::Durability;
 use solid_engine::shard::Limits;
 use solid_protocol::{Kind, Message, Port};
 
@@ -32,8 +33,9 @@ pub fn run(Arguments { state_folder, module }: Arguments) -> Result<(), Problem>
     let sources = Sources::default();
     output::start(LogLevel::Log, sources.clone());
     // The driver starts this process early, so that all this overlaps with its own start.
-    let (server, setup) = Server::start(&state_folder, None, THREADS, LIMITS, sources, || channel.read())?;
-    let Ok((_, setup)) = setup else { std::process::exit(0) };
+    let durability = Durability::open_disposable(&state_folder).map_err(Problem::new)?;
+    let server = Arc::new(Server::on(durability, None, THREADS, LIMITS, sources)?);
+    let Ok((_, setup)) = channel.read() else { std::process::exit(0) };
     _ = server.shared.test_driver.set(channel.clone());
     server.node.enable_test_controls();
 

@@ -114,6 +114,14 @@ impl Durability {
         Self::start(folder, Arc::new(store), Arc::new(disk), options)
     }
 
+    /// For a folder that is deleted when the process ends, and so needs no syncs.
+    pub fn open_disposable(state_dir: &Path) -> Result<Arc<Self>, DurabilityError> {
+        let folder = StateFolder::open(state_dir)?;
+        let store = EmbeddedStore::open(&folder.store())?;
+        store.stop_syncing()?;
+        Self::start(folder, Arc::new(store), Arc::new(UnsyncedDisk), Options::default())
+    }
+
     /// For a node of a cluster. It has no lease and holds no partitions yet, and the folder is only its cache.
     pub fn open_shared(
         state_dir: impl AsRef<Path>,

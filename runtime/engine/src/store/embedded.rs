@@ -40,6 +40,10 @@ impl EmbeddedStore {
         Ok(Self { reader: Mutex::new(connect()?), writer: Mutex::new(writer), part_files })
     }
 
+    pub(crate) fn stop_syncing(&self) -> Result<(), StoreError> {
+        Ok(self.writer.lock().pragma_update(None, "synchronous", "OFF")?)
+    }
+
     /// Makes writes fail as they do on a full disk, once the file is `pages` long.
     #[cfg(test)]
     pub(crate) fn limit_pages(&self, pages: u32) {

@@ -67,9 +67,5 @@ pub fn compile_common_js<'s>(
     text: v8::Local<'s, v8::String>,
 ) -> Option<v8::Local<'s, v8::Value>> {
     let origin = script_origin(scope, string(scope, name), false);
-    let mut source = v8::script_compiler::Source::new(text, Some(&origin));
-    let parameters = ["exports", "require", "module", "__filename", "__dirname"].map(|name| string(scope, name));
-    let (options, no_cache) =
-        (v8::script_compiler::CompileOptions::NoCompileOptions, v8::script_compiler::NoCacheReason::NoReason);
-    Some(v8::script_compiler::compile_function(scope, &mut source, &parameters, &[], options, no_cache)?.into())
+    Some(crate::code_cache::compile_common_js(scope, text, &origin)?.into())
 }

@@ -6,11 +6,19 @@ use deno_core::{OpDecl, op2};
 
 use crate::TestDriver;
 use crate::code::{Module, ModuleKind};
+use crate::code_cache::CodeCache;
 use crate::modules::Modules;
 use crate::payload::string;
 
-pub const OPS: &[OpDecl] =
-    &[op_test_send(), op_test_ask(), op_test_read_text(), op_test_add_module(), op_test_evaluate()];
+pub const OPS: &[OpDecl] = &[
+    op_test_send(),
+    op_test_ask(),
+    op_test_read_text(),
+    op_test_add_module(),
+    op_test_evaluate(),
+    op_test_cache_code(),
+    op_test_save_code(),
+];
 
 /// `None` leaves an exception pending.
 fn driver(scope: &mut v8::PinScope) -> Option<Arc<dyn TestDriver>> {
@@ -55,6 +63,20 @@ fn op_test_read_text(scope: &mut v8::PinScope, #[string] path: &str) -> String {
 fn op_test_add_module(scope: &mut v8::PinScope, #[string] path: String, #[serde] kind: ModuleKind) {
     if let Some(contents) = read(scope, &path) {
         Modules::of(scope).add(path, Module { kind, contents });
+    }
+}
+
+#[op2(nofast)]
+fn op_test_cache_code(scope: &mut v8::PinScope, #[string] folder: &str) {
+    if driver(scope).is_some() {
+        CodeCache::install(scope, folder.into());
+    }
+}
+
+#[op2(nofast)]
+fn op_test_save_code(scope: &mut v8::PinScope) {
+    if let Err(cause) = CodeCache::save(scope) {
+        tracing::debug!("The bytecode was not saved: {cause}");
     }
 }
 
