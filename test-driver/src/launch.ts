@@ -5,6 +5,7 @@ import { pathToFileURL } from "node:url";
 import type * as VitestNode from "vitest/node";
 import { endCleanly, fail } from "./ending.ts";
 import { HostProcess } from "./host-process.ts";
+import { importHttpLazily } from "./lazy-http.ts";
 import { chooseColours, junitFlags } from "./reporting.ts";
 import { substitutePlugin } from "./substitution.ts";
 import { judgeRuns } from "./verdict.ts";
@@ -45,6 +46,7 @@ export async function launch(parameters: readonly string[]): Promise<void> {
   module.enableCompileCache?.();
   endCleanly();
   HostProcess.startSpare();
+  await importHttpLazily();
   const command = VITEST_COMMANDS.includes(parameters[0]) || parameters.includes("--watch") ? [] : ["run"];
   // Without either flag, `related` watches whenever there is a terminal.
   const once = parameters[0] === "related" && !parameters.includes("--watch") ? ["--run"] : [];
