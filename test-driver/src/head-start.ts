@@ -1,6 +1,7 @@
 // Starts the host of a project's next test file while the one before it runs.
 import type { TestProject } from "vitest/node";
 import { HostProcess } from "./host-process.ts";
+import { remember, takeRehearsed } from "./rehearsal.ts";
 import { startRunner } from "./runner.ts";
 import type { GivenOptions } from "./setup.ts";
 
@@ -22,16 +23,18 @@ export function expectFiles(files: readonly { readonly project: unknown }[]): vo
 
 function start(project: TestProject, given: GivenOptions): Starting {
   const host = HostProcess.take();
-  return { host, started: startRunner(host, project, given) };
+  const started = startRunner(host, project, given).then(({ opening, started: { watch } }) => remember(given, opening, watch));
+  return { host, started };
 }
 
-export function takeHost(project: TestProject, given: GivenOptions): Starting {
-  const taken = ahead.get(project) ?? start(project, given);
+export async function takeHost(project: TestProject, given: GivenOptions): Promise<Starting> {
+  const rehearsed = await takeRehearsed(project, given);
+  const taken = rehearsed ? { host: rehearsed, started: Promise.resolve() } : (ahead.get(project) ?? start(project, given));
   const left = (filesLeft.get(project) ?? 0) - 1;
-  ahead.delete(project);
+  if (!rehearsed) ahead.delete(project);
   filesLeft.set(project, left);
   taken.host.keepDriverRunning(true);
-  if (left > 0 && project.config.isolate) {
+  if (left > 0 && project.config.isolate && !ahead.has(project)) {
     const next = start(project, given);
     next.host.keepDriverRunning(false);
     // Whoever takes it hears of a failure.

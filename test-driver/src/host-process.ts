@@ -4,15 +4,35 @@ import { EventEmitter, once } from "node:events";
 import { rm } from "node:fs/promises";
 import type { Socket } from "node:net";
 import { fileURLToPath } from "node:url";
-import type { Answer, FromDriver, FromRunner, Questions } from "../../js-api/src/testing/wire.ts";
+import { isDeepStrictEqual } from "node:util";
+import type { Answer, FromDriver, FromRunner, Questions, RunnerSettings } from "../../js-api/src/testing/wire.ts";
 import { Lane, readFrames, writeFrame } from "./channel.ts";
 import type { Setup, Started } from "./setup.ts";
 
 interface Events {
   started: [{ Ok: Started } | { Err: string }];
   message: [FromRunner];
+  question: [Question];
+  answer: [Answer];
   /** It ended without being told to. */
   error: [Error];
+}
+
+export type Question = readonly [name: keyof Questions, parameters: readonly unknown[]];
+
+/** All that a host is told until Vitest's worker listens in it. */
+export interface Opening {
+  readonly setup: Setup;
+  readonly settings: RunnerSettings;
+  readonly questions: readonly Question[];
+  readonly answers: readonly Answer[];
+}
+
+export function answerOf(questions: Questions, [name, parameters]: Question): Promise<Answer> {
+  return (Reflect.apply(questions[name], undefined, parameters) as Promise<unknown>).then(
+    (value) => ({ value }),
+    (error: Error) => ({ error: error.message }),
+  );
 }
 
 let count = 0;
@@ -29,7 +49,6 @@ export class HostProcess extends EventEmitter<Events> {
   readonly #socket = this.#child.stdio[3] as Socket;
   readonly #ended = once(this.#child, "exit").catch((error: Error) => [error.message]);
   #failure: Error | undefined;
-  #questions: Questions | undefined;
 
   private constructor() {
     super();
@@ -40,7 +59,7 @@ export class HostProcess extends EventEmitter<Events> {
     readFrames(this.#socket, (lane, value) => {
       if (lane === Lane.Setup) this.emit("started", value as Events["started"][0]);
       else if (lane === Lane.Message) this.emit("message", value as FromRunner);
-      else void this.#answer(...(value as [keyof Questions, unknown[]]));
+      else this.emit("question", value as Question);
     });
     void this.#ended.then(([code, signal]) => {
       running.delete(this);
@@ -71,11 +90,34 @@ export class HostProcess extends EventEmitter<Events> {
 
   async start(setup: Setup, questions: Questions): Promise<Started> {
     if (this.#failure) throw this.#failure;
-    this.#questions = questions;
+    this.answerWith(questions);
     writeFrame(this.#socket, Lane.Setup, setup);
     const [result] = (await once(this, "started")) as Events["started"];
     if ("Err" in result) throw Object.assign(new Error(result.Err), { stack: "" });
     return result.Ok;
+  }
+
+  answerWith(questions: Questions): this {
+    return this.on("question", (question) => {
+      void answerOf(questions, question).then((answer) => {
+        this.emit("answer", answer);
+        writeFrame(this.#socket, Lane.Question, answer);
+      });
+    });
+  }
+
+  /** Says it all at once. Gives nothing if the host fails, or asks other questions than those that were answered. */
+  rehearse({ setup, settings, questions, answers }: Opening): Promise<Started | undefined> {
+    writeFrame(this.#socket, Lane.Setup, setup);
+    this.send(settings);
+    for (const answer of answers) writeFrame(this.#socket, Lane.Question, answer);
+    let [started, asked] = [undefined as Started | undefined, 0];
+    return new Promise<Started | undefined>((resolve) => {
+      this.on("error", () => resolve(undefined));
+      this.on("started", (result) => ("Ok" in result ? (started = result.Ok) : resolve(undefined)));
+      this.on("question", (question) => isDeepStrictEqual(question, questions[asked++]) || resolve(undefined));
+      this.on("message", ({ topic }) => resolve(topic === "ready" && asked === questions.length ? started : undefined));
+    }).finally(() => this.removeAllListeners());
   }
 
   send(message: FromDriver): void {
@@ -91,13 +133,5 @@ export class HostProcess extends EventEmitter<Events> {
     this.kill();
     await this.#ended;
     await rm(this.#stateFolder, { recursive: true, force: true });
-  }
-
-  async #answer(name: keyof Questions, parameters: unknown[]): Promise<void> {
-    const answer: Answer = await (Reflect.apply(this.#questions![name], undefined, parameters) as Promise<unknown>).then(
-      (value) => ({ value }),
-      (error: Error) => ({ error: error.message }),
-    );
-    writeFrame(this.#socket, Lane.Question, answer);
   }
 }

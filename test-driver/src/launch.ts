@@ -6,6 +6,7 @@ import type * as VitestNode from "vitest/node";
 import { endCleanly, fail } from "./ending.ts";
 import { HostProcess } from "./host-process.ts";
 import { importHttpLazily } from "./lazy-http.ts";
+import { rehearse } from "./rehearsal.ts";
 import { chooseColours, junitFlags } from "./reporting.ts";
 import { substitutePlugin } from "./substitution.ts";
 import { judgeRuns } from "./verdict.ts";
@@ -45,7 +46,7 @@ export async function launch(parameters: readonly string[]): Promise<void> {
   // Its folder outlasts the run, so this comes before the temporary folder changes.
   module.enableCompileCache?.();
   endCleanly();
-  HostProcess.startSpare();
+  if (!rehearse()) HostProcess.startSpare();
   await importHttpLazily();
   const command = VITEST_COMMANDS.includes(parameters[0]) || parameters.includes("--watch") ? [] : ["run"];
   // Without either flag, `related` watches whenever there is a terminal.

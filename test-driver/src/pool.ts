@@ -23,7 +23,7 @@ class HostWorker extends EventEmitter implements PoolWorker {
   }
 
   async start(): Promise<void> {
-    const { host, started } = takeHost(this.#options.project, this.#given);
+    const { host, started } = await takeHost(this.#options.project, this.#given);
     this.#host = host;
     await started;
     host.on("message", (message) => message.topic === "vitest" && this.emit("message", message.body));

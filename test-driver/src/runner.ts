@@ -4,14 +4,14 @@ import { realpath } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import type { TestProject } from "vitest/node";
-import type { FromRunner, Vitest3Settings } from "../../js-api/src/testing/wire.ts";
-import type { HostProcess } from "./host-process.ts";
+import type { Answer, FromRunner, RunnerSettings, Vitest3Settings } from "../../js-api/src/testing/wire.ts";
+import type { HostProcess, Opening, Question } from "./host-process.ts";
 import { serveFunctions } from "./node-services.ts";
 import { rulesFromHost } from "./options/modules.ts";
 import { mistake } from "./options/option.ts";
 import { questionsOf } from "./questions.ts";
 import { hasColours, shown } from "./reporting.ts";
-import { type GivenOptions, type PluginOptions, planOf } from "./setup.ts";
+import { type GivenOptions, type Plan, type PluginOptions, planOf, type Started } from "./setup.ts";
 import { SHUFFLES } from "./shuffle.ts";
 import { rerunWhenChanged } from "./watch.ts";
 import { workerOf } from "./worker-under-test.ts";
@@ -38,23 +38,50 @@ export async function optionsOf(project: TestProject, given: GivenOptions): Prom
   return typeof given === "function" ? given({ inject }) : given;
 }
 
-export async function startRunner(host: HostProcess, project: TestProject, given: GivenOptions, vitest3?: Vitest3Settings): Promise<void> {
+export async function planFor(project: TestProject, given: GivenOptions): Promise<Plan> {
   refuseUnsupported(project);
-  const options = await optionsOf(project, given);
-  const { setup, services, additionalExports, ...plan } = planOf(options, { root: project.config.root, name: project.name });
+  const plan = planOf(await optionsOf(project, given), { root: project.config.root, name: project.name });
   // Before the start, which a mistake in one of them would fail.
-  rerunWhenChanged(project.vitest, setup.workers.flatMap(({ config }) => config ?? []));
-  const { define, ...started } = await host.start(setup, questionsOf(project));
-  for (const warning of [...plan.warnings, started.warnings]) warnOnce(project, warning);
-  if (services.length > 0) serveFunctions(host, services);
+  rerunWhenChanged(project.vitest, plan.setup.workers.flatMap(({ config }) => config ?? []));
+  return plan;
+}
 
+/** Also tells Vite and the user what the host has found. */
+export async function settingsFor(project: TestProject, plan: Plan, started: Started, vitest3?: Vitest3Settings): Promise<RunnerSettings> {
+  for (const warning of [...plan.warnings, started.warnings]) warnOnce(project, warning);
   // Vite knows a module by its real path.
   const main = started.main === null ? undefined : await realpath(started.main).catch(() => started.main!);
   rerunWhenChanged(project.vitest, started.watch.concat(main ?? []));
   workerOf(project.vite.config).describe(main, [...plan.rules, ...rulesFromHost(started.rules)]);
-  const vitestWorker = createRequire(`${project.vitest.distPath}/`).resolve(vitest3 ? "./worker.js" : "vitest/worker");
-  const cacheFolder = join(project.vite.config.cacheDir, "solid-workerd");
-  host.send({ topic: "settings", cwd: process.cwd(), cacheFolder, shuffles: SHUFFLES, hasColours: hasColours(), vitestWorker, vitest3, main, define, additionalExports });
+  return {
+    topic: "settings",
+    cwd: process.cwd(),
+    cacheFolder: join(project.vite.config.cacheDir, "solid-workerd"),
+    shuffles: SHUFFLES,
+    hasColours: hasColours(),
+    vitestWorker: createRequire(`${project.vitest.distPath}/`).resolve(vitest3 ? "./worker.js" : "vitest/worker"),
+    vitest3,
+    main,
+    define: started.define,
+    additionalExports: plan.additionalExports,
+  };
+}
+
+export async function startRunner(
+  host: HostProcess,
+  project: TestProject,
+  given: GivenOptions,
+  vitest3?: Vitest3Settings,
+): Promise<{ opening: Opening; started: Started }> {
+  const plan = await planFor(project, given);
+  const started = await host.start(plan.setup, questionsOf(project));
+  if (plan.services.length > 0) serveFunctions(host, plan.services);
+  const settings = await settingsFor(project, plan, started, vitest3);
+  const [questions, answers]: [Question[], Answer[]] = [[], []];
+  const [noteQuestion, noteAnswer] = [(it: Question) => questions.push(it), (it: Answer) => answers.push(it)];
+  host.on("question", noteQuestion).on("answer", noteAnswer).send(settings);
   const [outcome] = (await once(host, "message")) as [FromRunner];
+  host.off("question", noteQuestion).off("answer", noteAnswer);
   if (outcome.topic === "failed") throw new Error(`Vitest did not start in the Workers runtime. ${outcome.trace}`);
+  return { opening: { setup: plan.setup, settings, questions, answers }, started };
 }

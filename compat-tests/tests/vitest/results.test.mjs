@@ -26,3 +26,22 @@ it("differs", () => {
   assert.match(output, /- +"text": "b",[^]*\+ +"text": "a",[^]*a\.test\.ts:8:/);
   assert.match(readFileSync(project.path("__snapshots__/a.test.ts.snap"), "utf8"), /is recorded 1.*"hello"/);
 });
+
+test("a run sees what has changed since the last one, and during its own start", async (t) => {
+  const greeting = (text) => config([], { vars: { GREETING: text } });
+  const project = vitestProject(t, {
+    ...WORKER,
+    "wrangler.jsonc": greeting("first"),
+    "vitest.config.ts": vitestConfig({}, { globalSetup: "./setup.js" }),
+    "setup.js": `import { writeFileSync } from "node:fs";
+export default () => void (process.env.SECRET && writeFileSync(".dev.vars", "GREETING=" + process.env.SECRET));`,
+    "a.test.ts": `import { env } from "cloudflare:test";
+import { it } from "vitest";
+it(env.GREETING, () => {});`,
+  });
+  const seen = async (env) => (await runSuite(project, [], { env })).tests.map(({ title }) => title);
+  assert.deepEqual(await seen(), ["first"]);
+  project.write({ "wrangler.jsonc": greeting("second") });
+  assert.deepEqual(await seen(), ["second"]);
+  assert.deepEqual(await seen({ SECRET: "third" }), ["third"]);
+});

@@ -16,8 +16,7 @@ pub fn run(arguments: &Arguments, scratch: &Path, seed: Option<u64>) -> Result<u
     children::unless_interrupted(|| std::fs::write(&driver, source))?;
 
     let mut node = Command::new("node");
-    // Loading Vite makes so much short-lived garbage that a larger young generation saves a twentieth of a short run.
-    node.arg("--min-semi-space-size=32").arg(&driver).args(&arguments.rest).args(arguments.watch.then_some("--watch"));
+    node.arg(&driver).args(&arguments.rest).args(arguments.watch.then_some("--watch"));
     node.env("SOLID_WORKERD_TEST_BINARY", std::env::current_exe()?);
     node.env("SOLID_WORKERD_TEST", "1").envs(seed.map(|seed| (SEED_VARIABLE, seed.to_string())));
     match &arguments.junit {
