@@ -117,3 +117,11 @@ it("a test can use `waitUntil` and both ends of a socket", async () => {
   expect((await new Promise((resolve) => far.addEventListener("message", resolve))).data).toBe("hello");
   near.close();
 });
+
+it.skipIf(ON_CLOUDFLARE)("a BroadcastChannel reaches the others of its name", async () => {
+  const [sender, ...others] = ["a", "a", "b"].map((name) => new BroadcastChannel(name));
+  const heard = [];
+  for (const channel of [sender, ...others]) channel.onmessage = ({ data }) => heard.push([channel.name, data]);
+  sender.postMessage({ n: 1 });
+  await vi.waitFor(() => expect(heard).toEqual([["a", { n: 1 }]]));
+});
