@@ -7,7 +7,6 @@ use std::ops::RangeInclusive;
 
 use crate::output::Problem;
 
-/// After these comes any free port.
 const DEFAULT_PORTS: RangeInclusive<u16> = 8787..=8797;
 const ANY_PORT_TRIES: usize = 8;
 
@@ -17,13 +16,23 @@ pub struct Listeners {
 }
 
 pub fn listen(ip: Option<&str>, port: Option<u16>) -> Result<Listeners, Problem> {
+    listen_for("--port", ip, port, DEFAULT_PORTS)
+}
+
+/// `flag` is how the user chooses `port`. After `usual_ports` comes any free one.
+pub fn listen_for(
+    flag: &str,
+    ip: Option<&str>,
+    port: Option<u16>,
+    usual_ports: impl IntoIterator<Item = u16>,
+) -> Result<Listeners, Problem> {
     let host = match ip.unwrap_or("localhost") {
         "*" => "0.0.0.0",
         host => host.trim_matches(['[', ']']),
     };
     let any = [0; ANY_PORT_TRIES];
     let candidates = match port {
-        None => DEFAULT_PORTS.chain(any).collect(),
+        None => usual_ports.into_iter().chain(any).collect(),
         Some(0) => any.to_vec(),
         Some(port) => vec![port],
     };
@@ -36,7 +45,7 @@ pub fn listen(ip: Option<&str>, port: Option<u16>) -> Result<Listeners, Problem>
         }
     }
     let port = port.unwrap_or_default();
-    Err(Problem::new(format!("Address already in use ({shown_host}:{port}). Choose another port with --port.")))
+    Err(Problem::new(format!("Address already in use ({shown_host}:{port}). Choose another port with {flag}.")))
 }
 
 fn bind(host: &str, port: u16) -> io::Result<(Vec<TcpListener>, u16)> {

@@ -7,6 +7,7 @@ mod coding;
 mod headers;
 mod ingress;
 mod network;
+pub mod plain;
 mod socket;
 mod websocket;
 
