@@ -2,9 +2,10 @@
 //
 // "main" goes into the snapshot. The others are CommonJS scripts that src/node/loader.ts evaluates on first use: one
 // for each file of src/node/, src/check/, src/testing/ and the built-in classes, named by its path in src/, and one for
-// each npm entry point that those name. "test-driver" is that folder of the repository, for Node.js.
+// each npm entry point that those name. "test-driver" is that folder of the repository, for Node.js,
+// and "inspector/*" are the files of that page.
 import { readdirSync, readFileSync } from "node:fs";
-import { join, posix, sep } from "node:path";
+import { basename, join, posix, sep } from "node:path";
 import { build, transform } from "esbuild";
 
 const SOURCES = join(import.meta.dirname, "src");
@@ -97,6 +98,26 @@ async function driverScript() {
   return outputFiles[0].text;
 }
 
+async function inspectorFiles() {
+  const folder = join(import.meta.dirname, "../inspector/src");
+  const { outputFiles } = await build({
+    ...BUNDLE,
+    entryPoints: [
+      { in: join(folder, "main.tsx"), out: "page" },
+      { in: join(folder, "style/page.css"), out: "page" },
+      join(folder, "index.html"),
+      join(folder, "icon.svg"),
+    ],
+    outdir: "inspector",
+    format: "esm",
+    minify: true,
+    loader: { ".html": "copy", ".svg": "copy" },
+    tsconfigRaw: { compilerOptions: { jsx: "react-jsx", jsxImportSource: "preact" } },
+    nodePaths: [join(import.meta.dirname, "node_modules")],
+  });
+  return outputFiles.map(({ path, text }) => [`inspector/${basename(path)}`, text]);
+}
+
 const own = await Promise.all(ownFiles.map(ownScript));
-const [main, bundled, driver] = await Promise.all([mainScript(), packageScripts(), driverScript()]);
-process.stdout.write(JSON.stringify({ main, "test-driver": driver, ...Object.fromEntries([...own, ...bundled]) }));
+const [main, bundled, driver, page] = await Promise.all([mainScript(), packageScripts(), driverScript(), inspectorFiles()]);
+process.stdout.write(JSON.stringify({ main, "test-driver": driver, ...Object.fromEntries([...own, ...bundled, ...page]) }));

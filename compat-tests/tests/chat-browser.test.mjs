@@ -1,23 +1,14 @@
 // The chat example in a real browser. Like the other examples, it passes with SOLID_WORKERD naming Wrangler too.
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import { test } from "node:test";
-import { chromium } from "playwright-core";
 import { WebSocket } from "ws";
+import { openBrowser } from "../lib/browser.mjs";
 import { Project } from "../lib/project.mjs";
 
-const OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"];
 const MARKUP = `<img src="data:," onerror="document.title = 'run'"> & <b>bold</b>`;
 
 const chat = (t) => Project.copyOf(t, join(import.meta.dirname, "../../examples/chat"));
-
-function findChromium() {
-  const onPath = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium"));
-  const found = process.env.CHROMIUM ?? onPath.find((path) => existsSync(path));
-  assert.ok(found, "chromium is not on PATH: install it (apt-get install chromium), or set CHROMIUM to its path");
-  return found;
-}
 
 async function enter(browser, url, name) {
   const tab = await browser.newPage();
@@ -38,12 +29,7 @@ const lines = (tab) => tab.locator("#messages p").allTextContents();
 test("two tabs chat, keep each other's markup as text, and carry on after a crash", async (t) => {
   const project = chat(t);
   const server = await project.dev();
-  const launched = await chromium.launch({ executablePath: findChromium(), args: OFFLINE });
-  t.after(() => launched.close());
-  const browser = await launched.newContext({ viewport: { width: 700, height: 420 } });
-  browser.setDefaultTimeout(60_000);
-  const pageErrors = [];
-  browser.on("weberror", (error) => pageErrors.push(error.error()));
+  const browser = await openBrowser(t, { viewport: { width: 700, height: 420 } });
 
   const first = await enter(browser, server.url, "first");
   await say(first, "Anyone here? 👋");
@@ -69,7 +55,7 @@ test("two tabs chat, keep each other's markup as text, and carry on after a cras
 
   await second.close();
   await sees(first, "Here: first");
-  assert.deepEqual(pageErrors, []);
+  assert.deepEqual(browser.pageErrors, []);
 });
 
 test("the chat refuses another site's page, and a missing name", async (t) => {

@@ -32,7 +32,7 @@ fn install_packages(folder: &Path) -> Result<(), String> {
 }
 
 fn write_snapshot(folder: &Path) -> Result<(), String> {
-    for input in ["src", "build.mjs", "../test-driver/src"] {
+    for input in ["src", "build.mjs", "../inspector/src", "../test-driver/src"] {
         println!("cargo::rerun-if-changed={}", folder.join(input).display());
     }
     let mut scripts = bundler::bundle()?;

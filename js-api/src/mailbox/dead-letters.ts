@@ -12,6 +12,8 @@ interface Sql {
   exec<Row>(query: string, ...bindings: unknown[]): { toArray(): Row[] };
 }
 
+const MAX_PAGE_LETTERS = 1000;
+
 type Selection = readonly string[] | "all";
 
 /** Workers code can change what its object reports. Whatever that says, it is listed as that object's, and goes back to it. */
@@ -57,6 +59,12 @@ export class DeadLetters extends DurableObject {
   list({ after = "", limit }: { after?: string; limit: number }): DeadLetterSummary[] {
     const rows = this.#sql.exec<{ summary: string }>("SELECT summary FROM letters WHERE id > ? ORDER BY id LIMIT ?", after, limit);
     return rows.toArray().map(({ summary }) => JSON.parse(summary) as DeadLetterSummary);
+  }
+
+  /** For the inspector. */
+  page(range: { after?: string; limit: number }): { total: number; letters: DeadLetterSummary[] } {
+    const [{ total }] = this.#sql.exec<{ total: number }>("SELECT count(*) AS total FROM letters").toArray();
+    return { total, letters: this.list({ after: range.after, limit: Math.max(0, Math.min(range.limit, MAX_PAGE_LETTERS)) }) };
   }
 
   /** Only records the sends, for the scheduler's next wake: a command on a stopped server has no Worker to call. */

@@ -14,6 +14,7 @@ import { now } from "../web/clock.ts";
 import { runWorkerEventWithBytes } from "../worker/events.ts";
 import { DEFAULT_ENTRYPOINT, HANDLER_TIME_LIMIT_MS } from "../worker/outcome.ts";
 import { settings } from "../worker/settings.ts";
+import { type Description, type Preview, PREVIEWED_MESSAGES, previewOf, sourcesOf } from "./builtin/description.ts";
 import { Messages, sizeOf, type Storage } from "./builtin/messages.ts";
 import type { Stored } from "./builtin/rows.ts";
 import { FAILED, settlementOf } from "./builtin/settlement.ts";
@@ -53,6 +54,12 @@ function isWellFormed([contentType, body, delaySeconds, id, sentMs = 0]: Sent): 
   const isDelay = Number.isInteger(delaySeconds) && delaySeconds >= 0 && delaySeconds <= MAX_DELAY_SECONDS;
   const isId = id === undefined || (typeof id === "string" && /^[0-9a-f]{32}$/.test(id));
   return isBody && isDelay && isId && Number.isSafeInteger(sentMs);
+}
+
+/** It arrives with no attempts counted. */
+function move({ id, sentMs, contentType, body }: Stored, queue: string): void {
+  const moved: Sent = [contentType, copyBytes(body), 0, id, sentMs];
+  currentMailbox().send(builtinTarget("Queue", queue), newTask("accept", [[moved]], WHILE_FULL));
 }
 
 export class Queue extends DurableObject {
@@ -96,6 +103,31 @@ export class Queue extends DurableObject {
   backlog(): Backlog {
     this.#messages.advanceTo(now());
     return this.#messages.backlog();
+  }
+
+  // The next three are for the inspector.
+
+  describe(): Description {
+    const [ready, bytes, oldestMs] = this.backlog();
+    const [running, delayed] = [this.#messages.takenCount, this.#messages.countDelayed()];
+    return { ready, bytes, oldestMs, running, delayed, consumer: this.#findConsumer() ?? null, sources: sourcesOf(this.#name) };
+  }
+
+  peek(): Preview[] {
+    return this.#messages.peek(PREVIEWED_MESSAGES).map(previewOf);
+  }
+
+  /** Moves the first ready messages, up to `limit` and a batch, to a queue whose dead letters this one keeps. */
+  sendBack({ to, limit }: { to: string; limit: number }): number {
+    if (!sourcesOf(this.#name).includes(to)) throw new Error(`"${this.#name}" is not the dead letter queue of "${to}".`);
+    let count = 0;
+    this.#carryOn(() => {
+      const batch = this.#messages.take(Math.min(limit | 0, MAX_BATCH_MESSAGES));
+      this.#messages.settle(batch, []);
+      for (const message of batch) move(message, to);
+      count = batch.length;
+    });
+    return count;
   }
 
   deployed(): void {
@@ -206,7 +238,8 @@ export class Queue extends DurableObject {
   }
 
   #giveUp(spent: readonly Stored[], deadLetterQueue: string | null): void {
-    for (const { id, sentMs, failures, contentType, body } of spent) {
+    for (const message of spent) {
+      const { id, failures } = message;
       const which = `message "${id}" on queue "${this.#name}"`;
       const when = `after ${failures + 1} failed attempt${failures === 0 ? "" : "s"}`;
       if (deadLetterQueue === null) {
@@ -214,8 +247,7 @@ export class Queue extends DurableObject {
         continue;
       }
       log(LogLevel.Warn, `Moving ${which} to dead letter queue "${deadLetterQueue}" ${when}.`);
-      const moved: Sent = [contentType, copyBytes(body), 0, id, sentMs];
-      currentMailbox().send(builtinTarget("Queue", deadLetterQueue), newTask("accept", [[moved]], WHILE_FULL));
+      move(message, deadLetterQueue);
     }
   }
 }

@@ -9,8 +9,8 @@ use crate::control::{Control, StateArguments};
 use crate::output::Problem;
 use crate::table::{print, print_json, print_table, printable, shortened};
 
-const CLASS: &str = "DeadLetters";
-const OBJECT: &str = "index";
+pub const CLASS: &str = "DeadLetters";
+pub const OBJECT: &str = "index";
 const PAGE_LETTERS: usize = 200;
 const MAX_NAME_CHARS: usize = 64;
 const MAX_ERROR_CHARS: usize = 200;

@@ -14,6 +14,7 @@ mod dev;
 mod export;
 mod host;
 mod import;
+mod inspector;
 mod limits;
 mod listen;
 mod nodes;

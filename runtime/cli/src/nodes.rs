@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 use solid_cluster::NodeReport;
-use solid_engine::store::{NamespaceRow, Standing};
+use solid_engine::store::{NamespaceRow, SharedStore, Standing};
 
 use crate::code::BUILTIN_WORKER;
 use crate::output::Problem;
@@ -22,7 +22,7 @@ pub struct Arguments {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Listed {
+pub struct Listed {
     id: u64,
     address: String,
     state: &'static str,
@@ -37,9 +37,7 @@ pub fn run(Arguments { json, store }: Arguments) -> Result<(), Problem> {
     let store = store.open_existing()?.ok_or_else(|| {
         Problem::new("Only a cluster has nodes. Give its database with --store URL, or in SOLID_WORKERD_STORE.")
     })?;
-    let reports = solid_cluster::describe(&*store).map_err(Problem::new)?;
-    let namespaces = store.catalog().map_err(Problem::new)?.namespaces;
-    let nodes: Vec<_> = reports.into_iter().map(|report| listed(report, &namespaces)).collect();
+    let nodes = list(&*store)?;
     if json {
         print_json(&serde_json::json!(nodes))
     } else if nodes.is_empty() {
@@ -47,6 +45,12 @@ pub fn run(Arguments { json, store }: Arguments) -> Result<(), Problem> {
     } else {
         print_table(["NODE", "ADDRESS", "STATE", "AGE", "SHARE", "CLASSES"], nodes.into_iter().map(row))
     }
+}
+
+pub fn list(store: &dyn SharedStore) -> Result<Vec<Listed>, Problem> {
+    let reports = solid_cluster::describe(store).map_err(Problem::new)?;
+    let namespaces = store.catalog().map_err(Problem::new)?.namespaces;
+    Ok(reports.into_iter().map(|report| listed(report, &namespaces)).collect())
 }
 
 fn listed(NodeReport { member, share }: NodeReport, namespaces: &[NamespaceRow]) -> Listed {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
+use parking_lot::RwLock;
 use solid_cluster::Cluster;
 use solid_engine::durability::Durability;
 use solid_engine::shard::{Limits, Node};
@@ -16,6 +17,7 @@ use wrangler_compat::SourceMapper;
 
 use crate::code::{self, Worker};
 use crate::host::{Host, Switch};
+use crate::inspector::Outline;
 use crate::listen::Listeners;
 use crate::output::{BOLD, Problem, Sources};
 use crate::store::Joining;
@@ -32,6 +34,7 @@ pub struct Server {
     pub durability: Arc<Durability>,
     pub shared: Shared,
     pub cluster: Option<Cluster>,
+    pub outline: RwLock<Outline>,
     runs_objects: bool,
     sources: Sources,
 }
@@ -75,7 +78,7 @@ impl Server {
         let runs_objects = joining.as_ref().is_none_or(|joining| joining.runs_objects);
         let cluster = joining.map(|joining| joining.join(node.clone())).transpose()?;
         let shared = code::shared(&durability, cache_bytes)?;
-        Ok(Self { host, node, durability, shared, cluster, runs_objects, sources })
+        Ok(Self { host, node, durability, shared, cluster, outline: RwLock::default(), runs_objects, sources })
     }
 
     /// Code that fails to start replaces nothing, and its migrations are not applied.
@@ -105,6 +108,7 @@ impl Server {
         }
         self.sources.replace(mapper);
         self.shared.declarations.set(declarations);
+        *self.outline.write() = Outline::of(workers, &namespaces);
         loaded.switch(switch);
         if let Some(cluster) = &self.cluster {
             let builtin = self.shared.builtin_namespaces.iter().map(|namespace| NamespaceId(namespace.id));

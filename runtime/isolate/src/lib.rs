@@ -4,6 +4,7 @@
 //! ops before it drains microtasks, which would break the input gate. All ops are synchronous, and whatever waits is
 //! delivered by the scheduler as a turn of its own.
 
+mod built_files;
 #[cfg(not(snapshot))]
 mod bundler;
 mod calm;
@@ -21,7 +22,8 @@ mod platform;
 mod testing;
 mod turn;
 
+pub use built_files::built_file;
 pub use code::{Code, Module, ModuleKind, Namespace, Shared, WorkerClasses, builtin_class_names};
 pub use declarations::{Declarations, DeclaredWorker};
 pub use isolate::{Isolate, StartError};
-pub use testing::{TestDriver, test_driver_source};
+pub use testing::TestDriver;

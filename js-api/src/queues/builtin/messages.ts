@@ -65,6 +65,19 @@ export class Messages {
     return this.#first(1)?.dueMs ?? Infinity;
   }
 
+  get takenCount(): number {
+    return this.#taken.count;
+  }
+
+  countDelayed(): number {
+    return this.#rows.dueBetween(this.#totals.untilMs, Number.MAX_SAFE_INTEGER)[0];
+  }
+
+  /** The next ones that are not with the consumer, delayed ones too. It takes none. */
+  peek(limit: number): Stored[] {
+    return this.#rows.after(this.#cursor, Number.MAX_SAFE_INTEGER, limit).slice(0, limit);
+  }
+
   add(sent: readonly Sent[], sentMs: number): void {
     const { lastSeq, untilMs } = this.#totals;
     const newIds = fillRandom(new Uint8Array((sent.length * ID_DIGITS) / 2)).toHex();

@@ -16,6 +16,7 @@ use self::projects::Projects;
 use self::reload::Reloader;
 use crate::arguments::RunArguments;
 use crate::control::{ControlSocket, has_state};
+use crate::inspector::InspectorArguments;
 use crate::listen::listen;
 use crate::output::{self, Problem, Sources};
 use crate::server::Server;
@@ -39,9 +40,11 @@ pub struct Arguments {
     test_scheduled: bool,
     #[command(flatten)]
     run: RunArguments,
+    #[command(flatten)]
+    inspector: InspectorArguments,
 }
 
-pub fn run(Arguments { test_scheduled, run: arguments }: Arguments) -> Result<(), Problem> {
+pub fn run(Arguments { test_scheduled, run: arguments, inspector }: Arguments) -> Result<(), Problem> {
     let started = SystemTime::now();
     let sources = Sources::default();
     output::start(arguments.project.log_level, sources.clone());
@@ -63,6 +66,7 @@ pub fn run(Arguments { test_scheduled, run: arguments }: Arguments) -> Result<()
     // Clients that connect from here on wait in the sockets' queues, and are answered once the Worker runs.
     let dev = &project.manifest.dev;
     let listeners = listen(arguments.ip.as_deref().or(dev.ip.as_deref()), arguments.port.or(dev.port))?;
+    let inspector = inspector.listen_for_dev()?;
 
     let (server, built) =
         Server::start(&state_folder, None, THREADS, arguments.limits.limits(), sources.clone(), || projects.bundle())?;
@@ -82,6 +86,7 @@ pub fn run(Arguments { test_scheduled, run: arguments }: Arguments) -> Result<()
         shutdown_grace: SHUTDOWN_GRACE,
     };
     server.listen(listeners, serving)?;
+    inspector.map(|inspector| inspector.open(&server, None, &state_folder)).transpose()?;
     let _control = ControlSocket::open(&server, &state_folder);
     thread::Builder::new().name("reload".into()).spawn(move || reloader.follow_changes())?;
 

@@ -18,6 +18,7 @@ use crate::arguments::RunArguments;
 use crate::code::Worker;
 use crate::control::ControlSocket;
 use crate::host::Switch;
+use crate::inspector::InspectorArguments;
 use crate::listen::listen;
 use crate::output::{Problem, Sources};
 use crate::server::Server;
@@ -49,10 +50,12 @@ pub struct Arguments {
     store: StoreArguments,
     #[command(flatten)]
     node: NodeArguments,
+    #[command(flatten)]
+    inspector: InspectorArguments,
 }
 
 pub fn run(
-    Arguments { threads, log_format, run: arguments, more_bundles, secrets, http, store, node }: Arguments,
+    Arguments { threads, log_format, run: arguments, more_bundles, secrets, http, store, node, inspector }: Arguments,
 ) -> Result<(), Problem> {
     // Caught from the start, so that an early SIGHUP cannot end the process. Those that come during a reload make one more.
     let (ask_for_reload, reloads) = mpsc::sync_channel(1);
@@ -65,7 +68,9 @@ pub fn run(
     let release = source.read()?;
     let (names, state_folder) = (release.names(), arguments.state_folder(&release.manifests[0].home)?);
     let listeners = listen(arguments.ip.as_deref(), arguments.port.or(Some(DEFAULT_PORT)))?;
-    let joining = store.open()?.map(|shared| Joining::new(shared, node)).transpose()?;
+    let inspector = inspector.listen_for_serve()?;
+    let shared_store = store.open()?;
+    let joining = shared_store.clone().map(|shared| Joining::new(shared, node)).transpose()?;
 
     let threads = threads.map_or_else(|| thread::available_parallelism().map_or(1, usize::from), usize::from);
     let (server, built) = Server::start(&state_folder, joining, threads, arguments.limits.limits(), sources, || {
@@ -78,6 +83,7 @@ pub fn run(
 
     let (tls, grace) = (serving.tls.clone(), serving.shutdown_grace);
     server.listen(listeners, serving)?;
+    inspector.map(|inspector| inspector.open(&server, shared_store, &state_folder)).transpose()?;
     let _control = ControlSocket::open(&server, &state_folder);
     thread::Builder::new().name("reload".into()).spawn({
         let (server, state_folder) = (server.clone(), state_folder.clone());

@@ -12,7 +12,7 @@ use crate::output::Problem;
 pub fn run(arguments: &Arguments, scratch: &Path, seed: Option<u64>) -> Result<u8, Problem> {
     // Each test file's state goes beside it.
     let driver = scratch.join("driver.mjs");
-    let source = solid_isolate::test_driver_source().map_err(Problem::new)?;
+    let source = solid_isolate::built_file("test-driver").map_err(Problem::new)?;
     children::unless_interrupted(|| std::fs::write(&driver, source))?;
 
     let mut node = Command::new("node");
