@@ -13,7 +13,9 @@ use crate::{Bundle, Diagnostic, Diagnostics, Manifest, Module, ModuleKind, Watch
 
 /// Goes up whenever a file would mean something else to a release on either side of the change.
 /// Each format so far only adds to the one before, so this release reads them all.
-const FORMAT: u64 = 2;
+const FORMAT: u64 = 3;
+/// Earlier releases can still run a file that has none.
+const FORMAT_WITHOUT_BUDGETS: u64 = 2;
 /// Comes before an appendix. JSON never has this byte.
 const END_OF_JSON: u8 = 0;
 
@@ -63,7 +65,8 @@ pub fn write_bundle_file(
     fs::create_dir_all(&folder)?;
     let mut file = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
     let mut writer = BufWriter::new(&mut file);
-    serde_json::to_writer(&mut writer, &BundleFile { solid_workerd_bundle: FORMAT, manifest, modules })?;
+    let format = if manifest.budgets.is_empty() { FORMAT_WITHOUT_BUDGETS } else { FORMAT };
+    serde_json::to_writer(&mut writer, &BundleFile { solid_workerd_bundle: format, manifest, modules })?;
     if let Some(mut appendix) = appendix {
         writer.write_all(&[END_OF_JSON])?;
         io::copy(&mut appendix, &mut writer)?;

@@ -22,8 +22,8 @@ pub use diagnostics::{Diagnostic, Diagnostics, Topic};
 pub use files::{read_text, resolve};
 pub use link::link;
 pub use manifest::{
-    Binding, BindingKind, Class, ClassChange, D1Migrations, DevSettings, Limits, Manifest, Migration, QueueConsumer,
-    Triggers, Workflow,
+    Binding, BindingKind, Budget, Class, ClassChange, D1Migrations, DevSettings, Limits, Manifest, Measure, Migration,
+    QueueConsumer, Triggers, Workflow,
 };
 pub use source_mapper::{SourceMapper, split_at_position};
 

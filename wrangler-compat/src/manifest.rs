@@ -40,6 +40,8 @@ pub struct Manifest {
     pub triggers: Triggers,
     pub dev: DevSettings,
     pub limits: Limits,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub budgets: Vec<Budget>,
 }
 
 impl Manifest {
@@ -202,4 +204,26 @@ pub struct DevSettings {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Limits {
     pub cpu_ms: Option<u64>,
+}
+
+/// What each object may use in a period before it is paused.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Budget {
+    /// `None` for every class that has no budget of its own for the measure.
+    pub class: Option<String>,
+    pub measure: Measure,
+    pub limit: u64,
+    /// As it was written.
+    pub period: String,
+    pub period_s: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Measure {
+    Calls,
+    Alarms,
+    CpuMs,
+    RowsRead,
+    RowsWritten,
 }

@@ -3,7 +3,7 @@ import { core } from "ext:core/mod.js";
 import { describeThrown } from "./failure.ts";
 import { declareOps } from "./ops.ts";
 
-export const LogLevel = { Debug: 0, Info: 1, Warn: 2, Error: 3 } as const;
+export const LogLevel = { Debug: 0, Info: 1, Warn: 2, Error: 3, Uncaught: 4 } as const;
 export type LogLevel = (typeof LogLevel)[keyof typeof LogLevel];
 
 const ops = declareOps<{ op_log(level: LogLevel, text: string): void }>();
@@ -19,7 +19,7 @@ export function traceOf(thrown: unknown): string {
 }
 
 export function logUncaught(thrown: unknown, prefix = "Uncaught"): void {
-  log(LogLevel.Error, `${prefix} ${traceOf(thrown)}`);
+  log(LogLevel.Uncaught, `${prefix} ${traceOf(thrown)}`);
 }
 
 let takesFailure: ((thrown: unknown) => boolean) | undefined;

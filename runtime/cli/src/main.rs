@@ -3,6 +3,7 @@
 mod arguments;
 mod assets;
 mod bodies;
+mod budgets;
 mod build;
 mod check;
 mod code;

@@ -21,7 +21,7 @@ use crate::inspector::Outline;
 use crate::listen::Listeners;
 use crate::output::{BOLD, Problem, Sources};
 use crate::store::Joining;
-use crate::triggers;
+use crate::{budgets, triggers};
 
 /// A node that has not got its share of the objects by then starts serving anyway.
 const SHARING_TIME: Duration = Duration::from_secs(2);
@@ -109,6 +109,7 @@ impl Server {
         self.sources.replace(mapper);
         self.shared.declarations.set(declarations);
         *self.outline.write() = Outline::of(workers, &namespaces);
+        self.node.set_budgets(budgets::of(workers, &namespaces));
         loaded.switch(switch);
         if let Some(cluster) = &self.cluster {
             let builtin = self.shared.builtin_namespaces.iter().map(|namespace| NamespaceId(namespace.id));

@@ -92,6 +92,7 @@ impl<'a> Steward<'a> {
     fn take_own(&mut self) -> Result<(), ClusterError> {
         let new: Vec<_> = self.placement.owned_by(self.id).filter(|it| !self.taken.contains(it)).collect();
         if !new.is_empty() {
+            self.parts.node.adopt_notes(&new)?;
             self.parts.node.schedule_alarms(self.parts.node.durability.take(&new)?);
             self.taken.extend(&new);
             self.parts.reception.open(new);

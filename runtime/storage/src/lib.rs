@@ -15,4 +15,6 @@ pub use object::{
 };
 pub use pages::{Base, Commit, Database, Delta, DeltaHeader, Image, ImageHandle, PAGE_BYTES, PageSink, PagesError};
 pub use popular::PopularPieces;
-pub use sql::{CursorId, Progress, RowCounts, RowSink, Value, first_statement, statement_words, with_plain_line_ends};
+pub use sql::{
+    CursorId, Progress, RowCounts, RowSink, RowTotals, Value, first_statement, statement_words, with_plain_line_ends,
+};

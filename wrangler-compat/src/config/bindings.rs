@@ -7,9 +7,9 @@ use super::{
     environment::Environment,
     field::Field,
     keys::{self, Shape},
-    kv,
+    kv, own_file,
     secrets::Variables,
-    stand_ins::{self, StandIns},
+    stand_ins::StandIns,
 };
 use crate::{Binding, BindingKind, Diagnostic, Diagnostics, Topic};
 
@@ -109,7 +109,7 @@ impl Bindings {
         for name in self.stand_ins.keys() {
             diagnostics.push(Diagnostic::warning(format!(
                 "{} has a stand-in for {name}, which is not a binding",
-                stand_ins::FILE_NAME
+                own_file::FILE_NAME
             )));
         }
     }

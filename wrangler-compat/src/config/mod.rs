@@ -2,6 +2,7 @@
 
 mod assets;
 mod bindings;
+mod budgets;
 mod build;
 mod classes;
 mod crons;
@@ -13,6 +14,7 @@ mod field;
 mod keys;
 mod kv;
 mod metering;
+mod own_file;
 mod places;
 mod production_secrets;
 mod queues;
@@ -212,8 +214,11 @@ impl<'a> Loader<'a> {
         let compatibility_flags = settings::compatibility_flags(&environment);
         let build = BuildSettings::read(&environment, self.root, self.cwd, &self.variables, self.options);
         let mut classes = Classes::read(&environment);
-        let read_stand_ins = || stand_ins::read(&self.location.secrets_folder, self.cwd, &name, self.report);
-        let stand_ins = self.reads_side_files().then(read_stand_ins).flatten().unwrap_or_default();
+        let read_own_file = || own_file::OwnFile::read(&self.location.secrets_folder, self.cwd, self.report);
+        let own_file = self.reads_side_files().then(read_own_file).flatten();
+        let own_settings = own_file.as_ref().and_then(own_file::OwnFile::settings);
+        let own_setting = |key| own_settings.as_ref()?.get(key);
+        let stand_ins = own_setting("stand_ins").and_then(|field| stand_ins::read(&field, &name)).unwrap_or_default();
         let mut bindings = Bindings::read(&environment, &name, &mut classes, stand_ins, self.options.development);
         let workflows = workflows::read(&environment, &name, &mut bindings);
         bindings.warn_of_unused_stand_ins(&mut self.report.diagnostics.borrow_mut());
@@ -221,6 +226,7 @@ impl<'a> Loader<'a> {
         settings::report_unsupported(&environment);
 
         let (classes, class_history) = classes.finish();
+        let budgets = own_setting("budgets").map(|field| budgets::read(&field, &classes)).unwrap_or_default();
         let manifest = Manifest {
             name,
             account_id: environment.get("account_id").and_then(|field| Some(field.json()?.as_str()?.to_owned())),
@@ -244,9 +250,10 @@ impl<'a> Loader<'a> {
             },
             dev: settings::dev(&environment),
             limits: settings::limits(&environment),
+            budgets,
         };
         let Location { config, home, secrets_folder, .. } = self.location;
-        let mut watch = vec![config.clone(), home.join(REDIRECT_FILE), secrets_folder.join(stand_ins::FILE_NAME)];
+        let mut watch = vec![config.clone(), home.join(REDIRECT_FILE), secrets_folder.join(own_file::FILE_NAME)];
         if self.options.development {
             watch.extend(self.secret_files().paths());
         }

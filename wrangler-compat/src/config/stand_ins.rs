@@ -1,34 +1,22 @@
-//! `solid-workerd.jsonc`: points bindings that only Cloudflare can supply at Workers that stand in for them.
-//!
-//! It is a file of its own, so that Wrangler never sees a key that it does not know.
-
-use std::path::Path;
-use std::sync::Arc;
+//! `stand_ins` in `solid-workerd.jsonc`: points bindings that only Cloudflare can supply at Workers that stand in for them.
 
 use indexmap::IndexMap;
-use miette::NamedSource;
 
-use super::document;
-use super::field::{Field, Report};
-use crate::{BindingKind, Diagnostic, files};
-
-pub const FILE_NAME: &str = "solid-workerd.jsonc";
+use super::field::Field;
+use crate::BindingKind;
 
 /// By the name of the binding.
 pub type StandIns = IndexMap<String, BindingKind>;
 
-/// Mistakes go to `report`. `worker` is the name of the Worker whose bindings these are.
-pub fn read(folder: &Path, cwd: &Path, worker: &str, report: &Report) -> Option<StandIns> {
-    let path = Some(folder.join(FILE_NAME)).filter(|path| path.exists())?;
-    let shown = files::shown(&path, cwd);
-    let unreadable =
-        |cause| _ = report.diagnostics.borrow_mut().push(Diagnostic::error(format!("Cannot read {shown}: {cause}")));
-    let text = files::read_text(&path).map_err(unreadable).ok()?;
-    let source = Arc::new(NamedSource::new(shown, text));
-    let document = document::parse_jsonc(&source, &mut report.diagnostics.borrow_mut())?;
-    let report = Report { source, diagnostics: report.diagnostics.clone() };
-    let table = Field::root(&document, &report).table_of(&["stand_ins"])?.get("stand_ins")?.table()?;
-    Some(table.entries().filter_map(|(name, field)| Some((name.to_owned(), stand_in(&field, worker)?))).collect())
+/// `worker` is the name of the Worker whose bindings these are.
+pub fn read(field: &Field, worker: &str) -> Option<StandIns> {
+    Some(
+        field
+            .table()?
+            .entries()
+            .filter_map(|(name, field)| Some((name.to_owned(), stand_in(&field, worker)?)))
+            .collect(),
+    )
 }
 
 fn stand_in(field: &Field, own_name: &str) -> Option<BindingKind> {

@@ -70,6 +70,7 @@ pub fn run(Arguments { test_scheduled, run: arguments, inspector }: Arguments) -
 
     let (server, built) =
         Server::start(&state_folder, None, THREADS, arguments.limits.limits(), sources.clone(), || projects.bundle())?;
+    server.node.keep_feed_backlog();
     arguments.bodies.attach(&server)?;
     let build_time = started..SystemTime::now();
     let mut reloader = Reloader::new(options, server.clone(), state_folder.clone(), &projects, build_time);

@@ -43,7 +43,9 @@ impl Shard {
     }
 
     pub(super) fn may_wake(&self, key: &ObjectKey) -> bool {
-        self.namespaces.contains_key(&key.namespace) && !self.held_partitions.contains(&key.partition())
+        self.namespaces.contains_key(&key.namespace)
+            && !self.held_partitions.contains(&key.partition())
+            && !self.is_held(key)
     }
 
     /// Whether the server is stopping or the object is moving. An alarm that it sets now runs where it goes.

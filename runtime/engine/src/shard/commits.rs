@@ -33,7 +33,10 @@ impl Shard {
         instance.touched = false;
         let edits = std::mem::take(&mut instance.facet_edits);
         let edits_facets = !edits.is_empty();
-        let committed = store.storage.commit().map_err(Failure::error).and_then(|commit| {
+        let committed = store.storage.commit();
+        let (key, rows) = (instance.address.key, store.storage.take_row_totals());
+        self.count_storage(key, rows, matches!(committed, Ok(Some(_))));
+        let committed = committed.map_err(Failure::error).and_then(|commit| {
             if edits.is_empty() {
                 return Ok(commit);
             }
@@ -65,6 +68,7 @@ impl Shard {
 
     pub(super) fn submit_commits(&mut self) {
         if !self.unsubmitted.is_empty() {
+            self.usage.finish_lap();
             let confirmations: Arc<dyn Confirmations> = self.inbox.clone();
             let entries = std::mem::take(&mut self.unsubmitted);
             if let Some(controls) = &mut self.test_controls {

@@ -56,6 +56,7 @@ impl Shard {
 
     pub(super) fn evict(&mut self, id: ContextId) {
         if let Some((instance, handles)) = self.remove_instance(id) {
+            self.note_eviction(instance.address.key);
             self.take_ports(handles);
             self.hibernation.forget_if_empty(&instance.address.key);
             self.close_facets(instance.facets, &Failure::disconnected());

@@ -16,6 +16,12 @@ pub(super) enum Program {
     Builtin,
 }
 
+impl Program {
+    pub fn is_builtin(self) -> bool {
+        self == Self::Builtin
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct GuestId {
     pub program: Program,

@@ -54,6 +54,9 @@ impl Shard {
     }
 
     pub(super) fn post_or_hold_call(&mut self, object: ObjectAddress, call: Message, depth: u16) {
+        if let Some(cause) = self.refusal_of(&object, &call) {
+            return refuse(call, cause);
+        }
         match self.handovers.get_mut(&object.key) {
             None => self.post_letter(object, Letter::Call(call, depth)),
             Some(Handover { held, .. }) if held.len() < self.node.limits.mailbox_depth => {
@@ -72,7 +75,7 @@ impl Shard {
         self.handovers = handovers;
         for (_, Handover { old_instance, held, .. }) in due {
             self.discard(old_instance, code_updated(), RunOutcome::Interrupted);
-            held.into_iter().for_each(|(object, call, depth)| self.post_letter(object, Letter::Call(call, depth)));
+            held.into_iter().for_each(|(object, call, depth)| self.post_or_hold_call(object, call, depth));
             self.inbox.nudge();
         }
     }

@@ -35,6 +35,8 @@ pub(super) struct Instance {
     /// Absent while the object is being loaded. Until then no letter is delivered.
     pub store: Option<Store>,
     pub constructed: bool,
+    /// Whether a call or a socket's message has reached it.
+    pub was_called: bool,
     pub mailbox: InputGate<Letter>,
     pub output: OutputGate<Outgoing>,
     /// Whether it is among the shard's `touched`.
@@ -56,6 +58,7 @@ impl Instance {
             address,
             store: None,
             constructed: false,
+            was_called: false,
             mailbox: InputGate::default(),
             output: OutputGate::default(),
             touched: false,

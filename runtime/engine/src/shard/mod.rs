@@ -37,6 +37,7 @@ mod test_clock;
 mod test_controls;
 mod test_faults;
 mod test_storage_stack;
+pub mod usage;
 mod wake_schedule;
 mod watchdog;
 
@@ -108,7 +109,7 @@ pub struct Shard {
     handovers: Handovers,
     alarms: AlarmSchedule,
     starts_alarms: bool,
-    /// Alarms that came due while the Worker did not have their class, or their partition was held.
+    /// Alarms that came due while the Worker did not have their class, or they or their partition were held.
     parked_alarms: Vec<ObjectKey>,
     /// Partitions that may be about to move to another node.
     held_partitions: Arc<FxHashSet<Partition>>,
@@ -119,6 +120,7 @@ pub struct Shard {
 
     meter: Arc<Meter>,
     running: Running,
+    usage: usage::Usage,
     /// The weight of the calls that contexts here await replies to.
     calls_in_flight_bytes: usize,
     /// With no more objects than this, another search for idle ones is not worth its cost.
@@ -172,6 +174,7 @@ impl Shard {
             test_controls: None,
             meter: Arc::default(),
             running: Running::default(),
+            usage: usage::Usage::new(thread),
             calls_in_flight_bytes: 0,
             crowded_at: 0,
             pass_started: crate::clock::now(),

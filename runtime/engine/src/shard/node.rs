@@ -7,6 +7,7 @@ use solid_protocol::{Message, ObjectKey};
 
 use super::Limits;
 use super::inbox::{Inbox, Mail};
+use super::usage::Board;
 use super::watchdog::Watchdog;
 use crate::durability::Durability;
 
@@ -37,6 +38,7 @@ pub struct Node {
     pub limits: Limits,
     pub(super) resident_objects_per_thread: usize,
     pub(super) watchdog: Arc<Watchdog>,
+    pub(super) board: Board,
     pub(super) inboxes: Box<[Arc<Inbox>]>,
     /// Only in a cluster.
     router: OnceLock<Arc<dyn Router>>,
@@ -56,6 +58,7 @@ impl Node {
             limits,
             resident_objects_per_thread,
             watchdog,
+            board: Board::default(),
             inboxes,
             router: OnceLock::new(),
             clock: 0.into(),

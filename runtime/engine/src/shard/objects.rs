@@ -13,6 +13,7 @@ use super::input_gate::NO_SECTION;
 use super::instance::{Instance, Letter, Store};
 use super::sending::{Outgoing, refuse};
 use super::tenancy::no_longer_owned;
+use super::usage::Crash;
 use super::{ContextId, Event, ObjectAddress, ObjectCall, Shard};
 use crate::durability::{DATABASE_FAULT, DurabilityError, Writer};
 
@@ -145,6 +146,7 @@ impl Shard {
         if !self.node.durability.lease().covers(self.term) {
             return self.reset(id, no_longer_owned(), RunOutcome::Interrupted);
         }
+        self.note_crash(id, Crash::Uncalled, &cause);
         self.reset(id, cause, if retry_alarm { RunOutcome::Failed } else { RunOutcome::GaveUp });
     }
 
@@ -160,6 +162,7 @@ impl Shard {
     pub(super) fn discard(&mut self, id: ContextId, cause: Failure, alarm_outcome: RunOutcome) {
         let Some((instance, handles)) = self.remove_instance(id) else { return };
         let Instance { address, mailbox, mut output, alarm, facets, .. } = instance;
+        self.count_reset(address.key, &cause);
         self.close_facets(facets, &cause);
         let unconfirmed = output.take_unsubmitted().into_iter().filter_map(|(_, held)| held.into_failure(&cause));
         let queued_replies = mailbox.into_waiting().filter_map(|letter| match letter {
@@ -197,7 +200,10 @@ impl Shard {
     }
 
     pub(super) fn remove_instance(&mut self, id: ContextId) -> Option<(Instance, Vec<super::Handle>)> {
-        let instance = self.contexts.get_mut(&id)?.instance.take()?;
+        let mut instance = self.contexts.get_mut(&id)?.instance.take()?;
+        if let Some(store) = &mut instance.store {
+            self.count_storage(instance.address.key, store.storage.take_row_totals(), false);
+        }
         let context = self.contexts.remove(&id)?;
         self.objects.remove(&instance.address.key);
         if instance.constructed {

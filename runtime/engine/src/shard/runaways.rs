@@ -10,6 +10,7 @@ use super::guest::GuestId;
 use super::inbox::Mail;
 use super::meter::Excess;
 use super::test_controls::TURN_CPU_US_IN_TESTS;
+use super::usage::Crash;
 use super::{ContextId, Event, ObjectCall, Shard};
 
 /// Roughly what a handle or a message takes outside the heap, apart from its contents.
@@ -66,6 +67,7 @@ fn renews_cpu_time(event: &Event) -> bool {
 impl Shard {
     /// Starts the meter, and returns the turn's allowance.
     pub(super) fn begin_turn(&mut self, event: &Event, cpu_limit_us: u64) -> u64 {
+        self.count_turn(event);
         let spent_us = self.contexts.get_mut(&self.running.context).map_or(0, |context| {
             if renews_cpu_time(event) {
                 context.cpu_spent_us = 0;
@@ -112,6 +114,7 @@ impl Shard {
         match object {
             Some(object) => {
                 tracing::error!(%object, "{cause}");
+                self.note_crash(culprit, Crash::Excess, &cause);
                 self.reset(culprit, cause, RunOutcome::Failed);
             }
             None => {

@@ -34,6 +34,7 @@ impl Scheduler {
     /// `network` takes the calls that Workers code makes to the outside.
     pub fn new(node: &Arc<Node>, thread: usize, network: impl Fn(Message) + 'static) -> Self {
         let mut shard = Shard::new(node.clone(), thread, Box::new(network));
+        shard.adopt_own_notes(&node.durability.own_object_notes());
         shard.schedule_own(&node.durability.alarms());
         node.watchdog.watch(&shard.meter, &shard.inbox, Limits::DEFAULT_CPU_TIME);
         Self { shard: Rc::new(RefCell::new(shard)), guests: RefCell::default() }
@@ -63,6 +64,7 @@ impl Scheduler {
             self.guests.borrow_mut().add_current(shard.current_guest(program), guest);
         }
         shard.begin_handovers();
+        shard.forgive_crashes();
         shard.retry_parked_alarms();
         shard.inbox.nudge();
         shard.node.watchdog.watch(&shard.meter, &shard.inbox, cpu_limit);
@@ -78,6 +80,9 @@ impl Scheduler {
     /// The most that stopping now would cut short.
     pub fn work(&self) -> Work {
         let shard = self.shard.borrow();
+        if !shard.node.objects_with_unsettled_notes().is_empty() {
+            return Work::Answering;
+        }
         shard.contexts.keys().map(|id| shard.work_of(*id)).max().unwrap_or(Work::None)
     }
 
@@ -101,6 +106,7 @@ impl Scheduler {
                     break;
                 }
             }
+            self.shard.borrow_mut().usage.finish_lap();
             let now = self.shard.borrow().pass_started_really;
             if now >= next_housekeeping {
                 next_housekeeping = now + HOUSEKEEPING_INTERVAL;
@@ -131,7 +137,9 @@ impl Scheduler {
         loop {
             let Some(turn) = self.shard.borrow_mut().next_turn() else { break };
             guests.run_turn(&self.shard, turn);
-            self.shard.borrow_mut().commit_touched();
+            let mut shard = self.shard.borrow_mut();
+            shard.commit_touched();
+            shard.finish_counting_turn();
         }
         guests.do_chores(&self.shard);
         let mut shard = self.shard.borrow_mut();
@@ -146,6 +154,7 @@ impl Scheduler {
         let mut shard = self.shard.borrow_mut();
         shard.evict_idle();
         shard.cancel_hung_requests();
+        shard.keep_usage();
         shard.inbox.nudge();
         drop(shard);
         self.guests.borrow_mut().drop_unused(&self.shard);
@@ -156,6 +165,7 @@ impl Shard {
     fn begin_pass(&mut self) -> bool {
         self.pass_started_really = Instant::now();
         self.pass_started = clock::at(self.pass_started_really);
+        self.usage.lap(self.pass_started_really);
         self.inbox.collect(&mut self.mail);
         self.ring_due_timers();
         self.complete_handovers();

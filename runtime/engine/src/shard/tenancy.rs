@@ -58,7 +58,7 @@ impl Node {
         self.on_each_shard(move |shard| shard.abandon(term));
     }
 
-    fn on_each_shard(&self, errand: impl Fn(&mut Shard) + Clone + Send + 'static) {
+    pub(super) fn on_each_shard(&self, errand: impl Fn(&mut Shard) + Clone + Send + 'static) {
         self.inboxes.iter().for_each(|inbox| inbox.post(Mail::Errand(Box::new(errand.clone()))));
     }
 }
@@ -99,7 +99,8 @@ impl Shard {
     fn survey(&self) -> Survey {
         let running = self.objects.iter().map(|(key, id)| (key, self.work_of(*id)));
         let connected = self.hibernation.connected_objects().map(|key| (key, Work::Background));
-        let waiting = self.deferred.iter().map(|call| &call.object.key).chain(self.handovers.keys());
+        let noted = self.node.objects_with_unsettled_notes();
+        let waiting = self.deferred.iter().map(|call| &call.object.key).chain(self.handovers.keys()).chain(&noted);
         let mut survey = Survey::default();
         for (key, work) in running.chain(connected).chain(waiting.map(|key| (key, Work::Answering))) {
             let most = survey.entry(key.partition()).or_insert(work);
@@ -110,6 +111,7 @@ impl Shard {
 
     pub(super) fn forget_alarms(&mut self, is_unwanted: impl Fn(&ObjectKey) -> bool) {
         self.parked_alarms.retain(|key| !is_unwanted(key));
+        self.forget_holds(&is_unwanted);
         self.alarms.forget(is_unwanted);
     }
 

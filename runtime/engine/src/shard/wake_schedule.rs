@@ -63,6 +63,12 @@ impl WakeSchedule {
         }
     }
 
+    pub fn retry_if_unanswered(&mut self, key: &ObjectKey) {
+        if self.wakes.get(key).is_some_and(|wake| wake.unanswered > 0) {
+            self.set(ObjectAddress { key: *key, name: None }, Some(0));
+        }
+    }
+
     /// Makes the wakes that did not get through due at once.
     pub fn retry_unanswered(&mut self) {
         let unanswered = self.wakes.iter().filter(|(_, wake)| wake.unanswered > 0).map(|(key, _)| *key);

@@ -75,11 +75,11 @@ impl Watchdog {
     }
 }
 
-struct CpuClock(libc::clockid_t);
+pub(super) struct CpuClock(libc::clockid_t);
 
 impl CpuClock {
     #[cfg(target_os = "linux")]
-    fn of_this_thread() -> Self {
+    pub fn of_this_thread() -> Self {
         let mut clock = libc::CLOCK_MONOTONIC;
         // SAFETY: the thread is alive, being this one, and `clock` is there to be written.
         unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut clock) };
@@ -88,12 +88,12 @@ impl CpuClock {
 
     /// Without a clock that another thread can read, a turn's wall time is the nearest thing.
     #[cfg(not(target_os = "linux"))]
-    fn of_this_thread() -> Self {
+    pub fn of_this_thread() -> Self {
         Self(libc::CLOCK_MONOTONIC)
     }
 
     /// Zero once the thread has ended.
-    fn read(&self) -> Duration {
+    pub fn read(&self) -> Duration {
         let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
         // SAFETY: `time` is there to be written, and a clock that has gone is only an error.
         unsafe { libc::clock_gettime(self.0, &mut time) };

@@ -22,7 +22,7 @@ pub use queries::{Changes, Ingested, Started};
 pub use session::{SavepointKind, Session};
 
 use crate::error::{Result, StorageError};
-use crate::{Commit, Image, memory};
+use crate::{Commit, Image, RowTotals, memory};
 
 /// For whoever writes an object's file without a session.
 pub mod layout {
@@ -40,6 +40,7 @@ pub struct ObjectStorage {
     max_bytes: Option<u64>,
     /// What SQLite holds for it.
     memory_bytes: isize,
+    rows: RowTotals,
     alarm_running: bool,
 }
 
@@ -53,7 +54,14 @@ enum State {
 impl ObjectStorage {
     /// Queries fail while `interrupt` is set. SQLite is opened on first use.
     pub fn open(image: Image, interrupt: Arc<AtomicBool>) -> Result<Self> {
-        Ok(Self { state: State::Unopened(image), interrupt, max_bytes: None, memory_bytes: 0, alarm_running: false })
+        Ok(Self {
+            state: State::Unopened(image),
+            interrupt,
+            max_bytes: None,
+            memory_bytes: 0,
+            rows: RowTotals::default(),
+            alarm_running: false,
+        })
     }
 
     /// A write that would make the database larger fails with `SQLITE_FULL`.
@@ -74,13 +82,18 @@ impl ObjectStorage {
             State::Broken(error) => return Err(error.clone()),
             State::Unopened(_) => unreachable!("it was opened above"),
         };
-        let result = memory::counting(&mut self.memory_bytes, || run(session));
+        let result = memory::counting(&mut self.memory_bytes, || self.rows.counting(|| run(session)));
         if !session.has_lost_writes() {
             return result;
         }
         let error = result.err().unwrap_or(ROLLED_BACK);
         self.state = State::Broken(error.clone());
         Err(error)
+    }
+
+    /// Those of the statements that have ended since the last call.
+    pub fn take_row_totals(&mut self) -> RowTotals {
+        std::mem::take(&mut self.rows)
     }
 
     /// Ends the innermost savepoint. What is kept is committed with the rest of the turn.

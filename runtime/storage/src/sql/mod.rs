@@ -2,6 +2,7 @@
 
 mod cursors;
 mod limit_clause;
+mod row_totals;
 mod rules;
 mod script;
 mod split;
@@ -10,6 +11,7 @@ mod tokens;
 
 pub(crate) use cursors::Cursors;
 pub use cursors::{CursorId, Progress, RowSink};
+pub use row_totals::RowTotals;
 pub(crate) use rules::{Authorizer, MAX_SQL_BYTES, apply_limits};
 pub(crate) use script::{Script, ScriptCache};
 pub use split::{first_statement, statement_words, with_plain_line_ends};

@@ -8,6 +8,7 @@ use std::ptr::{self, NonNull};
 
 use rusqlite::{Connection, ffi};
 
+use super::RowTotals;
 use crate::error::{Result, StorageError};
 
 /// A parameter or a cell. Text is whatever bytes SQLite holds, which need not be valid UTF-8.
@@ -155,8 +156,11 @@ impl Statement {
             ffi::sqlite3_reset(self.0.as_ptr());
             ffi::sqlite3_clear_bindings(self.0.as_ptr());
         }
-        self.counter(ROWS_READ, true);
-        self.counter(ROWS_WRITTEN, true);
+        self.hand_in_rows();
+    }
+
+    fn hand_in_rows(&self) {
+        RowTotals::count(self.counter(ROWS_READ, true), self.counter(ROWS_WRITTEN, true));
     }
 
     fn bind(&mut self, position: c_int, value: Value<'_>) -> Result<()> {
@@ -192,6 +196,7 @@ impl Statement {
 
 impl Drop for Statement {
     fn drop(&mut self) {
+        self.hand_in_rows();
         // SAFETY: the statement is live, and this is its last use.
         unsafe { ffi::sqlite3_finalize(self.0.as_ptr()) };
     }

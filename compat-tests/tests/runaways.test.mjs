@@ -1,0 +1,60 @@
+// What happens to objects that loop or crash, with no setting.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { clockAt } from "../lib/clock.mjs";
+import { until } from "../lib/project.mjs";
+import { runawayProject, SOURCE } from "../lib/runaways.mjs";
+
+test("an alarm loop is reported once for its class, runs on, and is remembered after a restart", async (t) => {
+  const project = runawayProject(t);
+  const server = await project.serve();
+  await Promise.all(["a", "b"].map((name) => server.json(`/Thing/${name}/loop/1000000`)));
+  await server.json("/Other/brief/loop/20");
+  await server.waitFor(/Possible alarm loop: Thing "[ab]" has woken itself \d+ times .* objects pause Thing --id [0-9a-f]{64}/);
+  await server.stop();
+  assert.equal(server.output.match(/Possible alarm loop/g).length, 1);
+
+  const later = await project.serve([], { env: clockAt(project, new Date(Date.now() + 3.5 * 86_400_000).toISOString()) });
+  await later.waitFor(/Possible alarm loop: Thing "[ab]" has woken itself \d+ times in 3 days/);
+});
+
+test("a constructor that keeps throwing is started less often, with the same error, and loses no send", async (t) => {
+  const server = await runawayProject(t).dev();
+  const failure = { error: "no start today" };
+  await server.json("/Thing/bad/break");
+  for (let call = 0; call < 9; call++) assert.deepEqual(await server.json("/Thing/bad/notes"), failure);
+  assert.equal(await server.json("/Thing/bad/starts"), 9);
+
+  let calls = 9;
+  await until(async () => {
+    assert.deepEqual(await server.json("/Thing/bad/notes"), failure);
+    return ++calls > (await server.json("/Thing/bad/starts"));
+  });
+  await server.json("/Thing/bad/mend");
+  await server.json("/Thing/good/tell/bad");
+  await until(async () => (await server.json("/Thing/bad/notes"))[0] === "send");
+  await server.waitFor(/Crash loop: Thing "bad" has been reset \d+ times .* Error: no start today/);
+});
+
+test("an object that keeps passing the CPU limit stops resetting others, until new code comes", async (t) => {
+  const project = runawayProject(t);
+  const server = await project.dev(["--cpu-ms", "100"]);
+  const count = () => server.output.match(/exceeded its CPU time limit and was reset\.(?!\S)/g)?.length ?? 0;
+  let calls = 0;
+  await until(async () => {
+    assert.match((await server.json("/Thing/hot/spin")).error, /exceeded its CPU time limit/);
+    return ++calls > 10 && (await server.json("/Thing/hot/notes")).error;
+  });
+  assert.ok(count() >= 10);
+  assert.deepEqual(await server.json("/Thing/cool/notes"), []);
+
+  project.write({ "src/index.ts": SOURCE.replace("for (;;);", 'return "calm";') });
+  await until(async () => (await server.json("/Thing/hot/spin")) === "calm");
+});
+
+test("aborts that callers ask for are never held against an object", async (t) => {
+  const server = await runawayProject(t).dev();
+  for (let call = 0; call < 30; call++) assert.deepEqual(await server.json("/Thing/a/abort"), { error: "on purpose" });
+  assert.deepEqual(await server.json("/Thing/a/notes"), []);
+  assert.equal(await server.json("/Thing/a/starts"), 31);
+});
