@@ -104,8 +104,8 @@ export const RULES = {
   tracing: {
     severity: "differs",
     certain: true,
-    message: "tracing runs its callbacks and records nothing",
-    remedy: "Export spans with an OpenTelemetry library, if you need them.",
+    message: "tracing records its spans for an OpenTelemetry collector, and not for a tail Worker",
+    remedy: "Name a collector with --traces or OTEL_EXPORTER_OTLP_ENDPOINT, if you need them.",
   },
 } as const satisfies Record<string, Rule>;
 

@@ -39,9 +39,17 @@ function replyPort(handle: number, onReply: (reply: Message) => void): Port {
   return port;
 }
 
+let announceCall: (() => void) | undefined;
+
+/** For traces. */
+export function beforeEachCall(announce: () => void): void {
+  announceCall = announce;
+}
+
 /** The running context's number, once `ports` are staged for its next message. */
 function stage(ports: readonly Port[]): number {
   const { id } = currentContext();
+  announceCall?.();
   Port.attach(ports);
   return id;
 }

@@ -15,7 +15,8 @@ import { EVENT_ADDRESS, serveWorkerEvent } from "./events.ts";
 import { ExecutionContext } from "./execution-context.ts";
 import { bindHandler, callHandler } from "./handlers.ts";
 import { asOwnEvent, interceptCall, loadMain } from "./late-main.ts";
-import { exportNamed } from "./settings.ts";
+import { exportNamed, settings } from "./settings.ts";
+import { nameTracedEntrypoint } from "./tracing.ts";
 
 export class WorkerEntrypoint {
   declare ctx: unknown;
@@ -91,6 +92,7 @@ export function serveEntrypoint(context: Context, address: string, call: Message
 
 function serveLoaded(context: Context, address: string, call: Message): void {
   const { name, props } = readAddress(address === EVENT_ADDRESS ? "" : address);
+  nameTracedEntrypoint(settings.name, name);
   const ctx = new ExecutionContext(GRANT, context, props);
   const done = (): void => context.release();
   context.retain();

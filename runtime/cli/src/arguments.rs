@@ -10,6 +10,7 @@ use wrangler_compat::LoadOptions;
 
 use crate::bodies::BodyArguments;
 use crate::limits::LimitArguments;
+use crate::operations::OperationsArguments;
 use crate::output::{LogLevel, Problem};
 
 pub type Pair = (String, String);
@@ -38,6 +39,8 @@ pub struct RunArguments {
     pub bodies: BodyArguments,
     #[command(flatten)]
     pub limits: LimitArguments,
+    #[command(flatten)]
+    pub operations: OperationsArguments,
 }
 
 /// Which project, and how it is built.

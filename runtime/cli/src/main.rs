@@ -19,6 +19,7 @@ mod inspector;
 mod limits;
 mod listen;
 mod nodes;
+mod operations;
 mod output;
 mod serve;
 mod server;

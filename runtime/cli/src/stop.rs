@@ -1,5 +1,6 @@
 //! How the process ends. Every acknowledged write is already durable, so ending at any moment loses nothing.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 use std::{io, process, thread};
@@ -18,6 +19,13 @@ const LOST_LEASE_PAUSE: Duration = Duration::from_millis(250);
 const ECHO_TIME: Duration = Duration::from_millis(50);
 pub const INTERRUPTED_EXIT_CODE: i32 = 130;
 const PANICKED_EXIT_CODE: i32 = 101;
+
+static IS_ASKED: AtomicBool = AtomicBool::new(false);
+
+/// Whether the signal to stop has come.
+pub fn is_asked() -> bool {
+    IS_ASKED.load(Ordering::Relaxed)
+}
 
 /// Without this, a thread's panic would leave a process that holds the port and answers nothing.
 pub fn exit_on_panic() {
@@ -47,6 +55,7 @@ pub fn catch_signals(on_hangup: Option<mpsc::SyncSender<()>>) -> io::Result<mpsc
     thread::Builder::new().name("signals".into()).spawn(move || {
         runtime.block_on(next());
         let echoes_end = Instant::now() + ECHO_TIME;
+        IS_ASKED.store(true, Ordering::Relaxed);
         _ = first.send(());
         while Instant::now() < echoes_end {
             runtime.block_on(next());

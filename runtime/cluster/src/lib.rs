@@ -13,6 +13,7 @@ mod router;
 mod signals;
 mod stamps;
 mod steward;
+mod vitals;
 
 use std::net::TcpListener;
 use std::sync::Arc;
@@ -30,6 +31,7 @@ use crate::placement::{PARTITIONS_PER_CLASS, Placement};
 use crate::reception::Reception;
 use crate::router::Router;
 use crate::signals::{Signals, State};
+pub use crate::vitals::Vitals;
 
 /// How long a call waits for an owner, beyond the lease that a dead one has left.
 const PATIENCE: Duration = Duration::from_secs(7);

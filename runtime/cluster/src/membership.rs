@@ -21,9 +21,14 @@ fn own_length(parts: &Parts) -> Duration {
     parts.settings.lease * 9 / 10
 }
 
+fn note_contact<T>(parts: &Parts, outcome: Result<T, StoreError>) -> Result<T, StoreError> {
+    parts.signals.read().is_cut_off = !matches!(outcome, Ok(_) | Err(StoreError::Fenced));
+    outcome
+}
+
 pub fn join(parts: &Parts) -> Result<NodeId, StoreError> {
     let asked = LeaseTime::now();
-    let id = parts.store.join(&parts.settings.address, parts.settings.lease)?;
+    let id = note_contact(parts, parts.store.join(&parts.settings.address, parts.settings.lease))?;
     parts.lease().begin(asked, own_length(parts));
     Ok(id)
 }
@@ -37,6 +42,7 @@ pub fn run(parts: &Arc<Parts>, mut id: NodeId) -> Result<(), DurabilityError> {
         }
         tracing::warn!("Node {} has lost its lease, and its objects with it. Joining again.", id.0);
         former_ids.push(id);
+        parts.signals.read().lost_leases += 1;
         // The steward or the mover may have opened partitions since the renewer closed them.
         withdraw(parts);
         parts.node.durability.abandon();
@@ -72,7 +78,7 @@ fn renew(parts: &Parts) {
     while !parts.signals.wait_until(pause, |_| !parts.lease().is_live()) && parts.lease().is_live() {
         let asked = LeaseTime::now();
         pause = parts.settings.lease / RENEWALS_PER_LEASE;
-        match parts.store.renew() {
+        match note_contact(parts, parts.store.renew()) {
             Ok(()) => parts.lease().extend(asked, own_length(parts)),
             Err(StoreError::Fenced) => break,
             Err(error) => {

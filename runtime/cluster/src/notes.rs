@@ -4,10 +4,17 @@ use bytes::{Buf, BufMut};
 use rustc_hash::FxHashMap;
 use solid_engine::shard::{ObjectAddress, ObjectCall};
 use solid_protocol::{Message, NamespaceId, ObjectId, ObjectKey, Partition};
+use solid_telemetry::{Hop, SpanContext, now_ns, tracer};
 
 const CALL: u8 = 0;
 const SERVING: u8 = 1;
 const HEARD: u8 = 2;
+/// A trace's id and a span's, then a [`CALL`] note.
+const TRACED: u8 = 32;
+
+/// Among what an owner serves, it says that the owner reads [`TRACED`] notes. No class has this number, so to a release
+/// that knows no such notes it is a partition that nobody calls.
+pub const TAKES_TRACES: Partition = Partition { namespace: NamespaceId(u32::MAX), first_byte: 0 };
 
 /// Whose calls a node takes for a partition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,11 +35,24 @@ pub enum Note {
     Heard(u64),
 }
 
+/// The span that made the call, if it is traced and its owner can be told so.
+pub fn trace_of(call: &ObjectCall, owner_takes_traces: impl FnOnce() -> bool) -> Option<SpanContext> {
+    tracer()?;
+    let Hop { parent, .. } = call.message.ports.first()?.label()?;
+    owner_takes_traces().then_some(parent)
+}
+
 /// The note that goes with the call's message.
 pub fn call(
     ObjectCall { object: ObjectAddress { key, name }, resets_seen, depth, from_object, .. }: &ObjectCall,
+    parent: Option<SpanContext>,
 ) -> Vec<u8> {
     let mut note = Vec::with_capacity(64 + name.as_deref().map_or(0, str::len));
+    if let Some(SpanContext { trace_id, span_id }) = parent {
+        note.put_u8(TRACED);
+        note.put_u128_le(trace_id);
+        note.put_u64_le(span_id);
+    }
     note.put_u8(CALL);
     note.put_u32_le(key.namespace.0);
     note.put_slice(&key.id.0);
@@ -72,6 +92,11 @@ pub fn read(mut note: &[u8], message: Option<Message>) -> Option<Note> {
             let object = ObjectAddress { key, name };
             Some(Note::Call(ObjectCall { object, resets_seen, depth, from_object, message: message? }))
         }
+        TRACED => {
+            let parent = SpanContext { trace_id: note.try_get_u128_le().ok()?, span_id: note.try_get_u64_le().ok()? };
+            message.as_ref()?.ports.first()?.set_label(Hop { parent, sent_ns: now_ns() });
+            if note.first() == Some(&CALL) { read(note, message) } else { None }
+        }
         SERVING => {
             let number = note.try_get_u64_le().ok()?;
             let (entries, []) = note.as_chunks() else { return None };
@@ -103,7 +128,7 @@ mod tests {
             let (resets_seen, depth, from_object) = (random.u64(..), random.u16(..), random.bool());
             let sent =
                 ObjectCall { object: ObjectAddress { key, name }, resets_seen, depth, from_object, message: message() };
-            let Some(Note::Call(got)) = read(&call(&sent), Some(message())) else { panic!("not a call") };
+            let Some(Note::Call(got)) = read(&call(&sent, None), Some(message())) else { panic!("not a call") };
             assert_eq!(
                 (&got.object, got.resets_seen, got.depth, got.from_object),
                 (&sent.object, resets_seen, depth, from_object)
@@ -116,7 +141,16 @@ mod tests {
                 matches!(read(&announcement, None), Some(Note::Serving(number, got)) if number == resets_seen && got == partitions)
             );
             assert!(matches!(read(&heard(resets_seen), None), Some(Note::Heard(number)) if number == resets_seen));
-            for note in [call(&sent), announcement, heard(resets_seen)] {
+            let parent = SpanContext { trace_id: random.u128(1..), span_id: random.u64(1..) };
+            let with_reply = Message { ports: [solid_protocol::Port::pair().0].into_iter().collect(), ..message() };
+            let Some(Note::Call(got)) = read(&call(&sent, Some(parent)), Some(with_reply)) else {
+                panic!("not a call")
+            };
+            assert_eq!(
+                (&got.object, got.message.ports[0].label().map(|hop: Hop| hop.parent)),
+                (&sent.object, Some(parent))
+            );
+            for note in [call(&sent, None), call(&sent, Some(parent)), announcement, heard(resets_seen)] {
                 assert!(read(&note[..random.usize(..9)], Some(message())).is_none());
             }
         }

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use solid_engine::shard::{Node, ObjectCall, refuse};
 use solid_peer::Link;
 use solid_protocol::{Failure, Partition};
+use solid_telemetry::{meters, tracer};
 
 use crate::notes::{self, Callers, Serving};
 use crate::router::Router;
@@ -34,7 +35,8 @@ struct State {
 
 impl State {
     fn announcement(&self) -> Vec<u8> {
-        notes::serving(self.announcements, self.serving.iter().map(|(partition, callers)| (*partition, *callers)))
+        let partitions = self.serving.iter().map(|(partition, callers)| (*partition, *callers));
+        notes::serving(self.announcements, partitions.chain(tracer().map(|_| (notes::TAKES_TRACES, Callers::All))))
     }
 }
 
@@ -114,6 +116,7 @@ impl Reception {
     }
 
     pub fn receive(&self, call: ObjectCall) {
+        meters().inspect(|meters| meters.received_calls.inc());
         let (state, partition) = (self.state.lock(), call.object.key.partition());
         if state.serving.contains_key(&partition) || state.closing.contains(&partition) {
             return self.node.deliver(call);

@@ -11,6 +11,7 @@ use parking_lot::RwLock;
 use solid_engine::shard::{self, Node, ObjectCall, overloaded, refuse};
 use solid_peer::Link;
 use solid_protocol::{Failure, NamespaceId, Partition};
+use solid_telemetry::meters;
 
 use crate::notes::{self, Callers, Serving};
 
@@ -37,6 +38,12 @@ impl Table {
     fn route(&self, partition: Partition) -> Option<(Option<&Link>, Callers)> {
         let peers = self.peers.iter().rev().map(|(_, link, serving)| (Some(link), serving));
         [(None, &self.own)].into_iter().chain(peers).find_map(|(link, serving)| Some((link, *serving.get(&partition)?)))
+    }
+
+    /// Of the peer that [`Self::route`] gives.
+    fn takes_traces(&self, partition: Partition) -> bool {
+        let owner = self.peers.iter().rev().find(|(.., serving)| serving.contains_key(&partition));
+        owner.is_some_and(|(.., serving)| serving.contains_key(&notes::TAKES_TRACES))
     }
 }
 
@@ -90,6 +97,10 @@ impl Router {
         }
     }
 
+    pub fn held_calls(&self) -> usize {
+        self.table.read().held.len()
+    }
+
     pub fn reaches_all_of(&self, namespace: NamespaceId) -> bool {
         let table = self.table.read();
         (0..=u8::MAX)
@@ -110,7 +121,11 @@ impl Router {
             None => return Some(call),
             Some((None, _)) => self.node.deliver(call),
             Some((Some(link), _)) if link.is_congested() => refuse(call.message, overloaded()),
-            Some((Some(link), _)) => link.send(&notes::call(&call), Some(call.message)),
+            Some((Some(link), _)) => {
+                meters().inspect(|meters| meters.forwarded_calls.inc());
+                let parent = notes::trace_of(&call, || table.takes_traces(call.object.key.partition()));
+                link.send(&notes::call(&call, parent), Some(call.message));
+            }
         }
         None
     }

@@ -26,6 +26,12 @@ pub struct State {
     pub holdings: FxHashMap<NamespaceId, usize>,
     /// Given up by the mover, and still this node's in the store.
     pub released: FxHashSet<Partition>,
+    /// As of the steward's last look.
+    pub live_members: usize,
+    pub gone_members: usize,
+    /// The last attempt to renew the lease, or to join, did not reach the store.
+    pub is_cut_off: bool,
+    pub lost_leases: u64,
 }
 
 impl Signals {

@@ -107,6 +107,8 @@ impl<'a> Steward<'a> {
         self.taken.iter().for_each(|partition| *holdings.entry(partition.namespace).or_default() += 1);
         self.parts.signals.change(|state| {
             (state.quotas, state.holdings) = ((state.offer == offer).then_some(quotas), holdings);
+            state.live_members = members.iter().filter(|member| member.standing == Standing::Live).count();
+            state.gone_members = members.len() - state.live_members;
         });
     }
 

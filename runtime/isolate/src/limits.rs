@@ -25,6 +25,7 @@ pub struct Guard {
     next_census_bytes: Cell<usize>,
     wants_census: Cell<bool>,
     next_look: Cell<Instant>,
+    gauge: solid_telemetry::HeapShare,
 }
 
 pub fn create_params(max_bytes: usize) -> v8::CreateParams {
@@ -55,6 +56,7 @@ impl Guard {
             next_census_bytes: 0.into(),
             wants_census: false.into(),
             next_look: Instant::now().into(),
+            gauge: Default::default(),
         });
         guard.plan_census(0);
         isolate.set_slot(guard.clone());
@@ -84,6 +86,7 @@ impl Guard {
 
     fn is_census_due(&self, isolate: &mut v8::Isolate) -> bool {
         let bytes = used_bytes(isolate);
+        self.gauge.set(bytes);
         if bytes < self.max_bytes / 2 {
             self.plan_census(bytes);
         }

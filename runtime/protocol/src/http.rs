@@ -124,17 +124,26 @@ pub struct RequestHead<'a> {
 
 impl<'a> RequestHead<'a> {
     pub fn of(message: &'a Message) -> Option<Self> {
-        let mut fields = message.head.splitn(5, '\n');
-        let (method, url, headers) = (fields.next()?, fields.next()?, Headers(fields.nth(2).unwrap_or("")));
-        let is_from_client = message.code & FROM_CLIENT != 0;
-        (message.kind == Kind::Request).then_some(Self { method, url, headers, is_from_client })
+        Self::read(&message.head, message.code).filter(|_| message.kind == Kind::Request)
     }
+
+    /// From the fields of a message that is known to be a request.
+    pub fn read(head: &'a str, code: u32) -> Option<Self> {
+        let mut fields = head.splitn(5, '\n');
+        let (method, url, headers) = (fields.next()?, fields.next()?, Headers(fields.nth(2).unwrap_or("")));
+        Some(Self { method, url, headers, is_from_client: code & FROM_CLIENT != 0 })
+    }
+}
+
+/// From a response's `code`.
+pub fn status_of(code: u32) -> u16 {
+    (code & STATUS_MASK) as u16
 }
 
 /// The status and headers of a response that stays whole.
 pub fn peek_at_response(message: &Message) -> Option<(u16, Headers<'_>)> {
     let headers = Headers(message.head.splitn(3, '\n').nth(2).unwrap_or(""));
-    (message.kind == Kind::Response).then_some(((message.code & STATUS_MASK) as u16, headers))
+    (message.kind == Kind::Response).then_some((status_of(message.code), headers))
 }
 
 #[derive(Debug)]
@@ -174,7 +183,7 @@ impl<'a> Response<'a> {
         let mut fields = head.splitn(3, '\n');
         let (reason, framing) = (fields.next()?, fields.next()?);
         let (headers, body) = (Headers(fields.next().unwrap_or("")), Body::take(&mut message, framing)?);
-        let (status, encoding_pending) = ((message.code & STATUS_MASK) as u16, message.code & ENCODING_PENDING != 0);
+        let (status, encoding_pending) = (status_of(message.code), message.code & ENCODING_PENDING != 0);
         (message.kind == Kind::Response).then_some(Self { status, reason, headers, body, encoding_pending })
     }
 }

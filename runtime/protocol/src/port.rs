@@ -5,6 +5,7 @@
 //! WebSocket messages: all else that is spoken over it (one reply, or data against credit) supplies its own bound.
 
 mod diversion;
+mod label;
 
 use std::collections::VecDeque;
 use std::fmt;
@@ -32,6 +33,7 @@ enum Reader {
     Task(Waker),
     Watcher(Arc<dyn Doorbell>, u32),
     Outlet(Diversion),
+    Label(Box<dyn std::any::Any + Send>),
 }
 
 #[derive(Default)]

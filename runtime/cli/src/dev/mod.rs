@@ -66,6 +66,7 @@ pub fn run(Arguments { test_scheduled, run: arguments, inspector }: Arguments) -
     // Clients that connect from here on wait in the sockets' queues, and are answered once the Worker runs.
     let dev = &project.manifest.dev;
     let listeners = listen(arguments.ip.as_deref().or(dev.ip.as_deref()), arguments.port.or(dev.port))?;
+    let operations = arguments.operations.start(&project.manifest.name)?;
     let inspector = inspector.listen_for_dev()?;
 
     let (server, built) =
@@ -86,6 +87,7 @@ pub fn run(Arguments { test_scheduled, run: arguments, inspector }: Arguments) -
         limits: LIMITS,
         shutdown_grace: SHUTDOWN_GRACE,
     };
+    operations.watch(&server)?;
     server.listen(listeners, serving)?;
     inspector.map(|inspector| inspector.open(&server, None, &state_folder)).transpose()?;
     let _control = ControlSocket::open(&server, &state_folder);

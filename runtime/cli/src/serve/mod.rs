@@ -68,6 +68,7 @@ pub fn run(
     let release = source.read()?;
     let (names, state_folder) = (release.names(), arguments.state_folder(&release.manifests[0].home)?);
     let listeners = listen(arguments.ip.as_deref(), arguments.port.or(Some(DEFAULT_PORT)))?;
+    let operations = arguments.operations.start(&release.manifests[0].name)?;
     let inspector = inspector.listen_for_serve()?;
     let shared_store = store.open()?;
     let joining = shared_store.clone().map(|shared| Joining::new(shared, node)).transpose()?;
@@ -82,6 +83,7 @@ pub fn run(
     tracing::info!("Serving {names} on {threads} threads, with its state in {place}");
 
     let (tls, grace) = (serving.tls.clone(), serving.shutdown_grace);
+    operations.watch(&server)?;
     server.listen(listeners, serving)?;
     inspector.map(|inspector| inspector.open(&server, shared_store, &state_folder)).transpose()?;
     let _control = ControlSocket::open(&server, &state_folder);

@@ -24,6 +24,10 @@ impl Backlog {
         self.bytes.fetch_sub(bytes, Ordering::Relaxed);
     }
 
+    pub fn bytes(&self) -> u64 {
+        self.bytes.load(Ordering::Relaxed)
+    }
+
     /// Waiting is no use while checkpoints fail. Then calls go ahead, and the journal refuses their writes.
     pub fn is_too_large(&self) -> bool {
         self.bytes.load(Ordering::Relaxed) >= self.max_bytes && self.checkpoint_failure.lock().is_none()

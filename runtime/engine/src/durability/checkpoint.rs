@@ -9,6 +9,7 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex};
 use solid_protocol::ObjectKey;
 use solid_storage::Delta;
+use solid_telemetry::meters;
 
 use super::remote::Remote;
 use super::remote::images::{Change, ImageFile, Upload};
@@ -71,6 +72,9 @@ pub(super) fn run(shared: &Shared) {
 pub(super) fn checkpoint(shared: &Shared) -> Result<(), DurabilityError> {
     let _running = shared.checkpoints.running.lock();
     let outcome = fold_and_trim(shared);
+    if let Some(meters) = meters().filter(|_| !matches!(outcome, Ok(None))) {
+        meters.failed_checkpoints.inc();
+    }
     if shared.backlog.set_checkpoint_failure(outcome.as_ref().err().map(ToString::to_string)) {
         match &outcome {
             Ok(_) => tracing::info!("checkpoints work again"),
@@ -107,6 +111,7 @@ fn fold_and_trim(shared: &Shared) -> Result<Option<DurabilityError>, DurabilityE
         return Ok(None);
     }
     changed.sort_unstable_by_key(|object| object.key);
+    let _timer = meters().map(|meters| meters.checkpoint_seconds.start_timer());
 
     let (mut damage, mut repaired) = (None, Vec::new());
     if let Some(remote) = &shared.remote {

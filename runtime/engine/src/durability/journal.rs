@@ -99,6 +99,9 @@ fn settle(shared: &Shared, mut submissions: Vec<Submission>) {
     let (started, settling) = (Instant::now(), shared.queue.settling.lock());
     let outcomes = commit(shared, &mut submissions);
     let was_quick_and_lone = outcomes.len() == 1 && started.elapsed() <= QUICK_BATCH_TIME;
+    if let Some(meters) = solid_telemetry::meters() {
+        meters.count_batch(outcomes.len(), outcomes.iter().filter(|it| it.is_err()).count(), started.elapsed());
+    }
     let mut outcomes = outcomes.into_iter();
     for submission in submissions {
         confirm(submission, &mut outcomes);

@@ -26,6 +26,7 @@ mod snapshot;
 mod stranded;
 #[cfg(test)]
 mod tests;
+mod vitals;
 mod writer;
 
 use std::path::Path;

@@ -102,6 +102,7 @@ impl Shard {
             let replaced = storage.finish_alarm_run(succeeded)?;
             Ok(if succeeded || replaced { RunOutcome::Settled(storage.alarm()?) } else { RunOutcome::Failed })
         });
+        self.end_traced_alarm(id, succeeded);
         if let Some(outcome) = outcome {
             self.report_run(id, outcome);
         }

@@ -56,6 +56,9 @@ impl Shard {
                 if let Some(alarm) = alarm {
                     self.emit(id, alarm);
                 }
+                if self.traces.is_some() {
+                    self.trace_commit(id);
+                }
                 if self.test_controls.is_some() {
                     self.inflict_commit_fault(id, if edits_facets { self.unsubmitted.len() } else { 1 });
                 }

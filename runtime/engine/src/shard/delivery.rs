@@ -72,8 +72,12 @@ impl Shard {
                 Letter::Alarm(run) if run.is_abandoned() => self.abandon_alarm(id, run),
                 letter if !instance.constructed => {
                     instance.constructed = true;
+                    let cause = super::traces::cause_of(&letter);
                     instance.mailbox.push_front(letter);
                     let object = instance.address.clone();
+                    if let Some((traces, cause)) = self.traces.as_mut().zip(cause) {
+                        traces.construct_for(cause, self.pass_started_really);
+                    }
                     Some(Event::Start { context: id, parent: self.facet_parents.get(&object.key).copied(), object })
                 }
                 Letter::Call(message, depth) => {

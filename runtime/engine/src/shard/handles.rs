@@ -107,12 +107,18 @@ impl Shard {
             Slot { context: id, section, resource, depth, call_bytes: 0, pins, is_reply: false, position },
         );
         context.handles.push(handle);
+        if let Some(traces) = &mut self.traces {
+            traces.note_wait(handle);
+        }
         self.check_held_memory();
     }
 
     pub(super) fn remove_slot(&mut self, handle: Handle) -> Option<Slot> {
         let slot = self.slots.remove(&handle)?;
         self.calls_in_flight_bytes -= slot.call_bytes;
+        if let Some(traces) = &mut self.traces {
+            traces.note_gone(handle);
+        }
         if let Resource::Timer(due) = slot.resource {
             self.timers.remove(&(due, handle));
         }
@@ -206,6 +212,9 @@ impl Shard {
     /// Asks for a critical section. Its beginning is delivered as a wakeup with the section's number.
     pub fn request_section(&mut self, context: ContextId) -> SectionId {
         let section = self.take_numbers(1);
+        if let Some(traces) = &mut self.traces {
+            traces.note_wait(section);
+        }
         if let Some(instance) = self.instance(context) {
             instance.mailbox.request(section);
             self.unblocked.push_back(context);

@@ -37,7 +37,9 @@ mod test_clock;
 mod test_controls;
 mod test_faults;
 mod test_storage_stack;
+mod traces;
 pub mod usage;
+mod vitals;
 mod wake_schedule;
 mod watchdog;
 
@@ -74,6 +76,7 @@ pub use tenancy::Survey;
 pub use test_controls::TestCommand;
 use test_controls::TestControls;
 pub use test_faults::CommitFault;
+pub use vitals::Pulse;
 
 /// Contexts, ports, timers and critical sections are numbered from one sequence, in which 0 is never used.
 pub type ContextId = u32;
@@ -117,6 +120,8 @@ pub struct Shard {
     term: u64,
     /// Only in a test host.
     test_controls: Option<Box<TestControls>>,
+    /// Only while traces are exported.
+    traces: Option<Box<traces::Traces>>,
 
     meter: Arc<Meter>,
     running: Running,
@@ -172,6 +177,7 @@ impl Shard {
             held_partitions: Arc::default(),
             term: 0,
             test_controls: None,
+            traces: traces::Traces::if_exported(),
             meter: Arc::default(),
             running: Running::default(),
             usage: usage::Usage::new(thread),

@@ -206,6 +206,9 @@ impl Shard {
         }
         let context = self.contexts.remove(&id)?;
         self.objects.remove(&instance.address.key);
+        if let Some(traces) = &mut self.traces {
+            traces.note_gone(id);
+        }
         if instance.constructed {
             self.notices.push_back(Turn { guest: context.guest, event: Event::End { context: id } });
         }

@@ -68,6 +68,9 @@ impl Shard {
     /// Starts the meter, and returns the turn's allowance.
     pub(super) fn begin_turn(&mut self, event: &Event, cpu_limit_us: u64) -> u64 {
         self.count_turn(event);
+        if self.traces.is_some() {
+            self.begin_traced_turn(event);
+        }
         let spent_us = self.contexts.get_mut(&self.running.context).map_or(0, |context| {
             if renews_cpu_time(event) {
                 context.cpu_spent_us = 0;

@@ -63,6 +63,7 @@ impl Scheduler {
             shard.namespaces.extend(namespaces.into_iter().map(|namespace| (namespace, program)));
             self.guests.borrow_mut().add_current(shard.current_guest(program), guest);
         }
+        shard.forget_traced_classes();
         shard.begin_handovers();
         shard.forgive_crashes();
         shard.retry_parked_alarms();
@@ -140,10 +141,12 @@ impl Scheduler {
             let mut shard = self.shard.borrow_mut();
             shard.commit_touched();
             shard.finish_counting_turn();
+            shard.end_traced_turn();
         }
         guests.do_chores(&self.shard);
         let mut shard = self.shard.borrow_mut();
         shard.commit_touched();
+        shard.end_traced_turn();
         shard.complete_test_evictions();
         shard.submit_commits();
         shard.report_if_settled();

@@ -44,6 +44,7 @@ pub(super) enum Outgoing {
     Wake(Handle),
     AlarmChanged(ObjectAddress, solid_storage::WakeTimes),
     AlarmFinished(ObjectKey, RunOutcome),
+    EndSpan(solid_telemetry::Span),
 }
 
 impl Outgoing {
@@ -54,6 +55,10 @@ impl Outgoing {
             Self::Send(sender, _) => Some(Self::Send(sender, failure())),
             Self::Finish(port, _) | Self::Close(port) => Some(Self::Finish(port, failure())),
             Self::AlarmFinished(key, _) => Some(Self::AlarmFinished(key, RunOutcome::Failed)),
+            Self::EndSpan(mut span) => {
+                span.fail("reset");
+                None
+            }
             Self::Call(..) | Self::Wake(_) | Self::AlarmChanged(..) => None,
         }
     }
@@ -77,6 +82,9 @@ impl Shard {
 
     pub fn send(&mut self, handle: Handle, mut message: Message) {
         message.ports = std::mem::take(&mut self.attached);
+        if self.traces.is_some() {
+            self.trace_sending(handle, &message);
+        }
         if message.last {
             if let Some((context, port)) = self.take_port(handle) {
                 self.emit(context, Outgoing::Finish(port, message));
@@ -113,6 +121,9 @@ impl Shard {
         {
             controls.clock.note_outside_call(handle);
         }
+        if self.traces.is_some() {
+            self.trace_call(handle, &target, &mut message);
+        }
         let caller = Caller { depth: self.running.depth + 1, is_object: self.instance(context).is_some() };
         self.emit(context, Outgoing::Call(target, message, caller));
         handle
@@ -146,10 +157,14 @@ impl Shard {
     }
 
     pub(super) fn release(&mut self, outgoing: Outgoing) {
+        if self.traces.is_some() {
+            super::traces::note_departure(&outgoing);
+        }
         match outgoing {
             Outgoing::Send(sender, message) => sender.send(message),
             Outgoing::Finish(port, message) => port.finish(message),
             Outgoing::Close(port) => drop(port),
+            Outgoing::EndSpan(span) => drop(span),
             Outgoing::Call(Target::Network, message, _) => (self.network)(message),
             Outgoing::Call(Target::Assets(assets), message, _) => assets.answer(message),
             Outgoing::Call(Target::Service(service), message, _) => service(message),

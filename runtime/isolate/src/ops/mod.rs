@@ -16,6 +16,7 @@ mod ports;
 mod readonly;
 mod serialization;
 mod shuffle;
+mod spans;
 mod storage;
 mod test_clock;
 mod test_objects;
@@ -56,6 +57,7 @@ pub fn extension() -> Extension {
         readonly::OPS,
         serialization::OPS,
         shuffle::OPS,
+        spans::OPS,
         storage::OPS,
         test_clock::OPS,
         test_objects::OPS,

@@ -19,6 +19,7 @@ use hyper::header::ACCEPT_ENCODING;
 use hyper::{Method, Request, Response};
 use solid_protocol::http::take_socket;
 use solid_protocol::{Message, Port};
+use solid_telemetry::meters;
 use tokio::sync::watch;
 
 pub use self::accept::{Acceptor, Arrivals};
@@ -95,7 +96,7 @@ pub async fn serve(mut arrivals: Arrivals, options: ServeOptions, deliver: impl 
 
 impl<Deliver: Fn(Message)> Ingress<Deliver> {
     async fn answer(&self, request: Request<Incoming>, peer: &Peer, exchange: &Exchange) -> Response<OutgoingBody> {
-        let started = self.options.log_requests.then(Instant::now);
+        let started = (self.options.log_requests || meters().is_some()).then(Instant::now);
         let (mut parts, body) = request.into_parts();
         let accept_encoding = parts.headers.get(ACCEPT_ENCODING).and_then(|value| value.to_str().ok()).unwrap_or("");
         let (reply, far) = Port::pair();
@@ -121,7 +122,10 @@ impl<Deliver: Fn(Message)> Ingress<Deliver> {
         // A Worker that failed for want of the rest of the body is not at fault.
         let refusal = exchange.body_refusal().filter(|_| response.status().is_server_error());
         let response = refusal.map_or(response, |(status, why)| response::plain(status, why.into()));
-        if let Some(started) = started {
+        if let Some((meters, started)) = meters().zip(started) {
+            meters.count_request(response.status().as_u16(), started.elapsed());
+        }
+        if let Some(started) = started.filter(|_| self.options.log_requests) {
             let (status, elapsed_ms) = (response.status().as_u16(), started.elapsed().as_millis() as u64);
             tracing::info!(target: "request", method = parts.method.as_str(), path = parts.uri.path(), status, elapsed_ms);
         }

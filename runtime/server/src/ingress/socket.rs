@@ -9,6 +9,7 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use socket2::SockRef;
+use solid_telemetry::OpenConnection;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::time::{Sleep, sleep};
@@ -46,11 +47,20 @@ pub struct Socket {
     wait: Option<Pin<Box<Sleep>>>,
     has_short_queue: bool,
     _seat: Seat,
+    _counted: OpenConnection,
 }
 
 impl Socket {
     pub fn new(stream: TcpStream, seat: Seat, traffic: Arc<Traffic>, patience: Duration) -> Self {
-        Self { stream, traffic, patience, wait: None, has_short_queue: true, _seat: seat }
+        Self {
+            stream,
+            traffic,
+            patience,
+            wait: None,
+            has_short_queue: true,
+            _seat: seat,
+            _counted: OpenConnection::count(),
+        }
     }
 
     fn poll_wait(&mut self, task: &mut Context<'_>, time: Duration) -> Poll<()> {

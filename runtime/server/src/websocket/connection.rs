@@ -48,6 +48,7 @@ pub struct Connection<Io> {
     port_done: bool,
     going_away: bool,
     silent_ticks: u8,
+    _counted: solid_telemetry::OpenWebSocket,
 }
 
 impl<Io: AsyncRead + AsyncWrite + Unpin + 'static> Connection<Io> {
@@ -65,6 +66,7 @@ impl<Io: AsyncRead + AsyncWrite + Unpin + 'static> Connection<Io> {
             port_done: false,
             going_away: false,
             silent_ticks: 0,
+            _counted: solid_telemetry::OpenWebSocket::count(),
         })
     }
 
