@@ -10,7 +10,7 @@ test("an alarm loop is reported once for its class, runs on, and is remembered a
   const server = await project.serve();
   await Promise.all(["a", "b"].map((name) => server.json(`/Thing/${name}/loop/1000000`)));
   await server.json("/Other/brief/loop/20");
-  await server.waitFor(/Possible alarm loop: Thing "[ab]" has woken itself \d+ times .* objects pause Thing --id [0-9a-f]{64}/);
+  await server.waitFor(/Possible alarm loop: Thing "[ab]" has woken itself \d+ times .* objects pause Thing [0-9a-f]{64}/);
   await server.stop();
   assert.equal(server.output.match(/Possible alarm loop/g).length, 1);
 

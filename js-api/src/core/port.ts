@@ -9,11 +9,20 @@ import type { Kind, Payload } from "./protocol.ts";
 
 const ops = declareOps<{
   op_port_pair(context: number): number;
-  op_port_listen(handle: number): void;
+  op_port_listen(handle: number, purpose: Purpose): void;
   op_port_attach(handle: number): void;
   op_port_send(handle: number, last: boolean, kind: Kind, code: number, head: string, body: Payload | Parcel): void;
   op_port_close(handle: number): void;
 }>();
+
+/** Why a port is listened to, which is what an operator is told of an object that stays awake. */
+export const enum Purpose {
+  Stream,
+  Request,
+  Connection,
+  WebSocket,
+  Stub,
+}
 
 /** Only a port takes a parcel. */
 export interface Outgoing<Body = Payload> {
@@ -65,10 +74,10 @@ export class Port implements Waiter {
    * Starts delivery, in the current frame and critical section; until then messages wait. Calling it again replaces
    * all three. An object stays in memory while it listens to a port.
    */
-  listen(receiver: (message: Message) => void): void {
+  listen(receiver: (message: Message) => void, purpose = Purpose.Stream): void {
     if (!this.open) return;
     this.expect(receiver);
-    ops.op_port_listen(this.#handle);
+    ops.op_port_listen(this.#handle, purpose);
   }
 
   /** `listen`, for a port that the scheduler is already watching. */

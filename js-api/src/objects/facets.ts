@@ -4,7 +4,7 @@ import { defineInterface, fieldError, INTERNAL, isObject, parameterError } from 
 import { toFailure } from "../core/failure.ts";
 import { assertGranted, privateMap } from "../core/guard.ts";
 import { declareOps } from "../core/ops.ts";
-import { type Message, type Outgoing, Port } from "../core/port.ts";
+import { type Message, type Outgoing, Port, Purpose } from "../core/port.ts";
 import type { Payload } from "../core/protocol.ts";
 import { ObjectRoute, type Route } from "../core/route.ts";
 import { Fetcher, routeOf } from "../http/index.ts";
@@ -142,7 +142,7 @@ class FacetRoute implements Route {
     const { run, route } = (this.#connection ??= this.#connect());
     if (run.waiting === undefined) return route.call(message, onReply);
     const [near, far] = Port.pair();
-    near.listen(onReply);
+    near.listen(onReply, Purpose.Request);
     run.waiting.push(() => route.call(message, (reply) => far.finish(reply)));
     return near;
   }

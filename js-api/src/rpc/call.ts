@@ -7,7 +7,7 @@ import { currentContext } from "../core/context.ts";
 import { defineInterface, isObject } from "../core/conversions.ts";
 import { fromFailure } from "../core/failure.ts";
 import { flags } from "../core/flags.ts";
-import { closeWhenCollected, type Message, NO_PORTS, type Outgoing, outgoing, Port } from "../core/port.ts";
+import { closeWhenCollected, type Message, NO_PORTS, type Outgoing, outgoing, Port, Purpose } from "../core/port.ts";
 import { FailureFlag, Kind } from "../core/protocol.ts";
 import { Fetcher } from "../http/index.ts";
 import { disposerOf, nothingToDispose } from "./export.ts";
@@ -59,7 +59,7 @@ export function withReplyPort(message: Outgoing, onReply: (reply: Message) => vo
     const { failLost } = calls;
     calls.failLost = undefined;
     failLost?.();
-  });
+  }, Purpose.Request);
   return { ...message, ports: [far, ...message.ports] };
 }
 

@@ -1,7 +1,7 @@
 // The serving side of stubs: a target, and the ports through which it is called.
 import { currentContext } from "../core/context.ts";
 import { logUncaught } from "../core/log.ts";
-import { Port } from "../core/port.ts";
+import { Port, Purpose } from "../core/port.ts";
 import { Kind } from "../core/protocol.ts";
 import type { Receiver } from "./lookup.ts";
 import { serveCall } from "./serve.ts";
@@ -33,7 +33,7 @@ export class Export {
         else serveCall(message, () => this.#receiver, this.#use(retains));
       }
       if (message.last) release();
-    });
+    }, Purpose.Stub);
   }
 
   #use(retains: boolean): () => void {

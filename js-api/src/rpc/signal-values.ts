@@ -1,6 +1,6 @@
 // `AbortSignal` as an RPC value, under the `enable_abortsignal_rpc` flag. Its port carries one message: the reason.
 import { flags } from "../core/flags.ts";
-import { outgoing, Port } from "../core/port.ts";
+import { outgoing, Port, Purpose } from "../core/port.ts";
 import { Kind } from "../core/protocol.ts";
 import { deserializeFromRpc, serializeForRpc } from "../serialization/index.ts";
 import { type AbortSignal, abortSignal, createSignal, isAbortSignal, onAbort } from "../web/abort.ts";
@@ -27,7 +27,7 @@ function unpack(packed: PackedSignal, ports: readonly Port[]): AbortSignal {
   else {
     ports[packed].listen(({ kind, body }) => {
       if (kind === Kind.Return) abortSignal(signal, deserializeFromRpc(body, noExternals));
-    });
+    }, Purpose.Stub);
   }
   return signal;
 }

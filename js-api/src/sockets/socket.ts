@@ -2,7 +2,7 @@
 import { assertInternal, defineInterface, INTERNAL } from "../core/conversions.ts";
 import { fromFailure, toFailure } from "../core/failure.ts";
 import { logUncaught } from "../core/log.ts";
-import { type Message, type Outgoing, outgoing, Port } from "../core/port.ts";
+import { type Message, type Outgoing, outgoing, Port, Purpose } from "../core/port.ts";
 import { Kind } from "../core/protocol.ts";
 import { networkRoute, type Route } from "../core/route.ts";
 import { type ReadableStream, streamOf, type WritableStream, writableOf } from "../web/streams/index.ts";
@@ -54,7 +54,7 @@ export class Socket {
     this.#sink = new SocketSink(link.sending, this.#opened.promise, settings.highWaterMarkBytes);
     this.#readable = streamOf(this.#source);
     this.#writable = writableOf(this.#sink);
-    link.status.listen((message) => this.#onStatus(message));
+    link.status.listen((message) => this.#onStatus(message), Purpose.Connection);
     if (peer === "caller") this.#onOpen({ remoteAddress: undefined, localAddress: settings.address });
   }
 

@@ -4,7 +4,7 @@ import { describeThrown } from "../core/failure.ts";
 import { flags } from "../core/flags.ts";
 import { runInFrame } from "../core/frame.ts";
 import { logUncaught } from "../core/log.ts";
-import { closeWhenCollected, type Message, Port } from "../core/port.ts";
+import { closeWhenCollected, type Message, Port, Purpose } from "../core/port.ts";
 import { Kind } from "../core/protocol.ts";
 import { wakeAfter } from "../core/wakeups.ts";
 import { makeBlob } from "../web/blob.ts";
@@ -149,7 +149,7 @@ export class End {
 
   accept(): void {
     this.phase = Phase.Accepted;
-    this.port.listen((message) => this.#receive(message));
+    this.port.listen((message) => this.#receive(message), Purpose.WebSocket);
     if (this.peer === undefined) this.retainRequest();
     if (this.#aborted !== undefined) this.abort(this.#aborted.reason);
   }

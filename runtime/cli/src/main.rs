@@ -19,7 +19,9 @@ mod inspector;
 mod limits;
 mod listen;
 mod nodes;
+mod objects;
 mod operations;
+mod operator;
 mod output;
 mod serve;
 mod server;
@@ -63,6 +65,9 @@ enum Command {
     TestMigrations(test::migrations::Arguments),
     /// Run the compatibility probes here, beside another runtime, or on your database
     Compat(compat::Arguments),
+    /// Look into Durable Objects, and query, restore or delete them
+    #[command(subcommand)]
+    Objects(objects::Command),
     /// Run SQL and migrations on a D1 database
     #[command(subcommand)]
     D1(d1::Command),
@@ -112,6 +117,7 @@ fn run() -> Result<ExitCode, Problem> {
         Command::TestHost(arguments) => test::host::run(arguments),
         Command::TestMigrations(arguments) => test::migrations::run(arguments),
         Command::Compat(arguments) => return compat::run(arguments),
+        Command::Objects(command) => objects::run(command),
         Command::D1(command) => d1::run(command),
         Command::DeadLetters(command) => dead_letters::run(command),
         Command::Import(command) => import::run(command),

@@ -15,6 +15,7 @@ mod stamps;
 mod steward;
 mod vitals;
 
+use std::collections::BTreeMap;
 use std::net::TcpListener;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
@@ -24,7 +25,7 @@ use parking_lot::Mutex;
 use solid_engine::durability::{DurabilityError, Lease};
 use solid_engine::shard::Node;
 use solid_engine::store::{Member, NodeId, SharedStore, StoreError};
-use solid_protocol::NamespaceId;
+use solid_protocol::{NamespaceId, Partition};
 
 use crate::peers::Peers;
 use crate::placement::{PARTITIONS_PER_CLASS, Placement};
@@ -48,6 +49,9 @@ pub enum ClusterError {
     #[error("cannot listen for peers: {0}")]
     Peers(#[from] std::io::Error),
 }
+
+/// The partitions that belong to a member. A dead one counts until its journal has been folded.
+pub type Owners = BTreeMap<Partition, NodeId>;
 
 pub struct Settings {
     /// Where peers reach this node.
@@ -134,6 +138,15 @@ impl Cluster {
         while Instant::now() < deadline && !namespaces.iter().all(|it| self.parts.router.reaches_all_of(*it)) {
             thread::sleep(ROUTE_CHECK_INTERVAL);
         }
+    }
+
+    /// As the store has them now.
+    pub fn owners(&self) -> Result<Owners, ClusterError> {
+        let mut placement = Placement::default();
+        refresh(&mut placement, &*self.parts.store)?;
+        let members = self.parts.store.members()?;
+        let owned = |member: &Member| Vec::from_iter(placement.owned_by(member.id).map(|it| (it, member.id)));
+        Ok(members.iter().flat_map(owned).collect())
     }
 
     /// For once no more code runs here. If it fails nothing is lost: the lease runs out, as if the node had died.

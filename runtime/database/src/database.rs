@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 use solid_engine::store::{
-    CatalogRows, Chunk, ChunkHash, ChunkKey, FacetRow, ImportChange, ImportRow, JournalPosition, Member, NodeId,
-    ObjectRow, PlacementRow, SharedStore, Standing, Store, StoreError,
+    CatalogRows, Chunk, ChunkHash, ChunkKey, FacetRow, ImportChange, ImportRow, JournalPosition, KeyRange, Member,
+    NodeId, ObjectRow, PlacementRow, Search, SharedStore, Standing, Store, StoreError,
 };
 use solid_protocol::{NamespaceId, ObjectKey};
 
@@ -124,6 +124,14 @@ impl Store for Database {
 
     fn object_keys(&self, after: Option<ObjectKey>, limit: u32) -> Result<Vec<ObjectKey>, StoreError> {
         tables::object_keys(&self.readers, after, limit)
+    }
+
+    fn find_objects(&self, search: &Search) -> Result<Vec<ObjectKey>, StoreError> {
+        tables::find_objects(&self.readers, search)
+    }
+
+    fn count_objects(&self, range: KeyRange) -> Result<(i64, i64), StoreError> {
+        tables::count_objects(&self.readers, range)
     }
 
     fn objects_with_alarms(&self) -> Result<Vec<(ObjectKey, ObjectRow)>, StoreError> {

@@ -57,6 +57,11 @@ pub(crate) enum Statement {
     Alarms,
     /// `after, limit` -> `key`, in order.
     ObjectKeys,
+    /// `range, range, text, limit` -> `key`, in order, of those in the first range that have pages, and are in the second
+    /// or have the text in their name.
+    FindObjects,
+    /// `range` -> how many have pages and are no facet, and the sum of all pages.
+    CountObjects,
     /// Fenced. `[key, name, alarm_ms, seq, pages]`
     SaveObjects,
 

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use solid_engine::store::{Chunk, ChunkHash, ChunkKey, FacetRow, ObjectRow, ROWS_PER_CALL, StoreError};
+use solid_engine::store::{
+    Chunk, ChunkHash, ChunkKey, FacetRow, KeyRange, ObjectRow, ROWS_PER_CALL, Search, StoreError,
+};
 use solid_protocol::{NamespaceId, ObjectId, ObjectKey};
 
 use crate::lane::Lane;
@@ -86,6 +88,23 @@ pub(crate) fn object_keys(
 ) -> Result<Vec<ObjectKey>, StoreError> {
     let after = after.map(key_bytes).unwrap_or_default();
     reader.read(Statement::ObjectKeys, &[Bytes(&after), Int(limit.into())], object_key)
+}
+
+pub(crate) fn find_objects(mut reader: impl Reader, search: &Search) -> Result<Vec<ObjectKey>, StoreError> {
+    let ([first, last], [low, high]) = (search.within.map(key_bytes), search.by_id.map(key_bytes));
+    let (text, limit) = (Bytes(search.text.as_bytes()), Int(search.limit.into()));
+    reader.read(
+        Statement::FindObjects,
+        &[Bytes(&first), Bytes(&last), Bytes(&low), Bytes(&high), text, limit],
+        object_key,
+    )
+}
+
+pub(crate) fn count_objects(mut reader: impl Reader, range: KeyRange) -> Result<(i64, i64), StoreError> {
+    let [first, last] = range.map(key_bytes);
+    let counts =
+        reader.read(Statement::CountObjects, &[Bytes(&first), Bytes(&last)], |row| Ok((row.int()?, row.int()?)));
+    Ok(counts?.pop().unwrap_or_default())
 }
 
 pub(crate) fn save_objects(lane: &mut Lane, objects: &[(ObjectKey, ObjectRow)]) -> Result<(), StoreError> {

@@ -40,6 +40,11 @@ impl IdTable {
         Ok(self.describe(namespace, id)?.and_then(|known| known.name))
     }
 
+    /// `None` if the name is not in the table. Nothing is entered.
+    pub fn id_of(&self, namespace: NamespaceId, name: &Name) -> Result<Option<ObjectId>> {
+        self.find(namespace, [], [name])?.id_of(name)
+    }
+
     /// `None` if it is not in the table.
     pub fn describe(&self, namespace: NamespaceId, id: ObjectId) -> Result<Option<ForeignId>> {
         let found = self.find(namespace, [id], [])?;

@@ -11,6 +11,7 @@ use crate::table::printable;
 
 /// js-api's `Operation.ApplyJson`.
 const APPLY_JSON: u32 = 3;
+pub const STOPPING: &str = "The server is stopping. Try again when it has stopped.";
 
 /// `reply` gets a `Return` with the result as JSON, or a failure. A further port becomes a last argument: a stream.
 pub fn message(class: &str, name: &str, method: &str, arguments: &Value, reply: Port) -> Message {
@@ -26,11 +27,16 @@ pub fn outcome<Outcome: DeserializeOwned>(reply: Message) -> Result<Outcome, Pro
     if reply.kind == Kind::Return {
         return serde_json::from_slice(reply.body.as_bytes()).map_err(Problem::new);
     }
+    Err(Problem::new(printable(&cause_of(reply))))
+}
+
+/// For a message that came in place of the expected one.
+pub fn cause_of(reply: Message) -> String {
     let failure = Failure::from(reply);
     if failure == Failure::disconnected() {
-        return Err(Problem::new("The server went away before it answered. The command may have taken effect."));
+        return "The server went away before it answered. The command may have taken effect.".into();
     }
-    Err(Problem::new(printable(failure.description.strip_prefix("Error: ").unwrap_or(&failure.description))))
+    failure.description.strip_prefix("Error: ").unwrap_or(&failure.description).into()
 }
 
 pub fn deliver(server: &Server, call: Message) {
@@ -55,7 +61,7 @@ fn read_head(server: &Server, call: &Message) -> Result<(ObjectAddress, String),
         return Err(unknown());
     }
     if server.host.is_stopping() {
-        return Err(Failure::error("The server is stopping. Try again when it has stopped."));
+        return Err(Failure::error(STOPPING));
     }
     let (class, name, method): (String, String, String) = serde_json::from_str(&call.head).map_err(|_| unknown())?;
     let namespace = server.shared.builtin_namespaces.iter().find(|it| it.class_name == class).ok_or_else(unknown)?;

@@ -1,6 +1,7 @@
 //! The engine in a command's own process. It has only the built-in classes, takes no requests and starts no alarms.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -59,9 +60,9 @@ impl Engine {
         Ok(engine)
     }
 
-    /// Offers the built-in classes that no live node does. A node that has just died still counts as live, so
-    /// this is worth repeating while a call waits.
-    pub fn offer_orphaned_classes(&self) {
+    /// Offers the built-in classes that no live node does, and the class that an operator waits for. A node that has
+    /// just died still counts as live, so this is worth repeating while a call waits.
+    pub fn offer_orphaned_classes(&self, awaited: Option<NamespaceId>) {
         let (Some(cluster), Some(node)) = (&self.server.cluster, &self.node) else { return };
         // If the store is away, the call fails and says so.
         let Ok(members) = node.store.members() else { return };
@@ -69,7 +70,7 @@ impl Engine {
         let live = members.iter().filter(|member| member.standing == Standing::Live);
         let covered: Vec<_> = live.flat_map(|member| &member.namespaces).chain(&*offered).copied().collect();
         let builtin = self.server.shared.builtin_namespaces.iter().map(|namespace| NamespaceId(namespace.id));
-        let orphaned: Vec<_> = builtin.filter(|id| !covered.contains(id)).collect();
+        let orphaned: BTreeSet<_> = builtin.chain(awaited).filter(|id| !covered.contains(id)).collect();
         if !orphaned.is_empty() {
             offered.extend(orphaned);
             cluster.offer(offered.clone());

@@ -1,4 +1,4 @@
-//! How a command calls the methods of built-in objects, whether the server is running or stopped.
+//! How a command calls the methods of built-in objects, or the operator's API, whether the server is running or stopped.
 //!
 //! A running server is asked through the socket in its state folder. For a stopped one the engine runs in this process,
 //! and for a cluster that engine joins as a node. Each way, a call passes the object's gates, and its result comes once its writes are durable.
@@ -6,6 +6,7 @@
 pub mod calls;
 mod engine;
 mod held_folder;
+mod operating;
 mod snapshot_source;
 mod socket;
 mod state;
@@ -97,7 +98,7 @@ impl Control {
     fn wait_for(&self, reply: &Port) -> Message {
         loop {
             if let Way::InProcess(engine) = &self.way {
-                engine.offer_orphaned_classes();
+                engine.offer_orphaned_classes(None);
             }
             if let Ok(message) = self.runtime.block_on(async { timeout(OWNER_CHECK_INTERVAL, reply.receive()).await }) {
                 return message;

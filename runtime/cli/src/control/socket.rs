@@ -12,7 +12,7 @@ use std::time::Duration;
 use solid_peer::Link;
 use solid_protocol::Message;
 
-use super::{calls, held_folder, user_id};
+use super::{calls, held_folder, operating, user_id};
 use crate::server::Server;
 
 /// The socket has a folder to itself, because its own permissions could only be set once it is open to all.
@@ -108,10 +108,12 @@ async fn answer_command(stream: tokio::net::UnixStream, server: Arc<Server>) {
     }
 }
 
-fn answer_call(server: &Server, call: Message) {
+fn answer_call(server: &Arc<Server>, call: Message) {
     // A node's folder is only a cache.
     if call.head == held_folder::HEAD && !server.durability.is_shared() {
         call.ports.into_iter().take(1).for_each(|port| held_folder::serve(&server.durability, port));
+    } else if operating::HEADS.contains(&call.head.as_str()) {
+        operating::serve(server.clone(), call);
     } else {
         calls::deliver(server, call);
     }

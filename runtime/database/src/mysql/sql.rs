@@ -110,6 +110,12 @@ pub(super) fn text(statement: Statement, rows: usize) -> String {
             ORDER BY id LIMIT ?"
         ),
         Statement::ObjectKeys => "SELECT id FROM solid_objects WHERE id > ? ORDER BY id LIMIT ?".into(),
+        Statement::FindObjects => "SELECT id FROM solid_objects WHERE id BETWEEN ? AND ? AND pages > 0
+            AND (id BETWEEN ? AND ? OR LOCATE(?, name) > 0) ORDER BY id LIMIT ?"
+            .into(),
+        Statement::CountObjects => "SELECT COUNT(IF(RIGHT(id, 4) = x'00000000', 1, NULL)),
+            CAST(COALESCE(SUM(pages), 0) AS SIGNED) FROM solid_objects WHERE id BETWEEN ? AND ? AND pages > 0"
+            .into(),
         Statement::SaveObjects => format!("REPLACE INTO solid_objects (id, name, alarm_ms, seq, pages) {}", values()),
 
         Statement::Facets => {

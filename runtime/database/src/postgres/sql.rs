@@ -110,6 +110,12 @@ pub(super) fn text(statement: Statement) -> String {
         Statement::Objects => format!("{objects} WHERE id = ANY($1)"),
         Statement::Alarms => format!("{objects} WHERE alarm_ms IS NOT NULL AND id BETWEEN $1 AND $2 ORDER BY id LIMIT $3"),
         Statement::ObjectKeys => "SELECT id FROM solid_objects WHERE id > $1 ORDER BY id LIMIT $2".into(),
+        Statement::FindObjects => "SELECT id FROM solid_objects WHERE id BETWEEN $1 AND $2 AND pages > 0
+            AND (id BETWEEN $3 AND $4 OR position($5::bytea IN name) > 0) ORDER BY id LIMIT $6"
+            .into(),
+        Statement::CountObjects => "SELECT count(*) FILTER (WHERE substr(id, 37) = decode('00000000', 'hex')),
+            coalesce(sum(pages), 0)::bigint FROM solid_objects WHERE id BETWEEN $1 AND $2 AND pages > 0"
+            .into(),
         Statement::SaveObjects => format!(
             "INSERT INTO solid_objects
             SELECT * FROM unnest($1::bytea[], $2::bytea[], $3::bigint[], $4::bigint[], $5::bigint[]) WHERE {}

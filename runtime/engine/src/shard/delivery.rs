@@ -63,13 +63,20 @@ impl Shard {
         loop {
             let now = self.pass_started;
             let instance = self.instance(id).filter(|instance| instance.store.is_some())?;
-            instance.last_active = now;
-            let letter = match instance.mailbox.next()? {
+            let admitted = instance.mailbox.next()?;
+            if !matches!(admitted, Admitted::Event(Letter::Operator(_))) {
+                instance.last_active = now;
+            }
+            let letter = match admitted {
                 Admitted::Section(handle) => return Some(Event::Wake { handle }),
                 Admitted::Event(letter) => letter,
             };
             let event = match letter {
                 Letter::Alarm(run) if run.is_abandoned() => self.abandon_alarm(id, run),
+                Letter::Operator(letter) => {
+                    self.carry_out(id, *letter);
+                    None
+                }
                 letter if !instance.constructed => {
                     instance.constructed = true;
                     let cause = super::traces::cause_of(&letter);

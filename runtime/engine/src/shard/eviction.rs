@@ -56,7 +56,9 @@ impl Shard {
 
     pub(super) fn evict(&mut self, id: ContextId) {
         if let Some((instance, handles)) = self.remove_instance(id) {
-            self.note_eviction(instance.address.key);
+            if instance.constructed {
+                self.note_eviction(instance.address.key);
+            }
             self.take_ports(handles);
             self.hibernation.forget_if_empty(&instance.address.key);
             self.close_facets(instance.facets, &Failure::disconnected());

@@ -42,6 +42,25 @@ pub(super) enum Resource {
     RealTimer,
 }
 
+/// Why a context waits on a port. `Purpose` in js-api/src/core/port.ts has the same numbers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Stream,
+    /// A call of its own.
+    Request,
+    Connection,
+    WebSocket,
+    /// Someone holds a stub of one of its targets.
+    Stub,
+}
+
+impl Purpose {
+    pub fn from_number(number: u32) -> Self {
+        let all = [Self::Stream, Self::Request, Self::Connection, Self::WebSocket, Self::Stub];
+        all.get(number as usize).copied().unwrap_or(Self::Stream)
+    }
+}
+
 pub(super) struct Slot {
     pub context: ContextId,
     /// The critical section that is waiting for it.
@@ -54,6 +73,7 @@ pub(super) struct Slot {
     pub pins: bool,
     /// Whether it is the port on which a call waits for its reply.
     pub is_reply: bool,
+    pub purpose: Purpose,
     /// Its place in the context's `handles`.
     position: usize,
 }
@@ -104,7 +124,17 @@ impl Shard {
         let position = context.handles.len();
         self.slots.insert(
             handle,
-            Slot { context: id, section, resource, depth, call_bytes: 0, pins, is_reply: false, position },
+            Slot {
+                context: id,
+                section,
+                resource,
+                depth,
+                call_bytes: 0,
+                pins,
+                is_reply: false,
+                purpose: Purpose::Request,
+                position,
+            },
         );
         context.handles.push(handle);
         if let Some(traces) = &mut self.traces {
@@ -166,11 +196,13 @@ impl Shard {
     }
 
     /// Starts to deliver a port's messages, as events of the current critical section.
-    pub fn listen(&mut self, handle: Handle) {
-        let Some(Slot { resource: Resource::Port(port), section, pins, context, .. }) = self.slots.get_mut(&handle)
+    pub fn listen(&mut self, handle: Handle, why: Purpose) {
+        let Some(Slot { resource: Resource::Port(port), section, pins, context, purpose, .. }) =
+            self.slots.get_mut(&handle)
         else {
             return;
         };
+        *purpose = why;
         port.watch(self.inbox.clone(), handle);
         if let Some(context) = self.contexts.get_mut(context) {
             *section = context.instance.as_ref().map_or(NO_SECTION, |instance| instance.mailbox.innermost());

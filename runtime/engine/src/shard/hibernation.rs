@@ -70,6 +70,11 @@ impl Hibernation {
         self.holders.get(key).is_some_and(|holder| !holder.sockets.is_empty())
     }
 
+    /// The object's address, and how many sockets it has, if it has any.
+    pub fn sockets_of(&self, key: &ObjectKey) -> Option<(&ObjectAddress, usize)> {
+        self.holders.get(key).map(|holder| (&holder.address, holder.sockets.len())).filter(|(_, count)| *count > 0)
+    }
+
     pub fn connected_objects(&self) -> impl Iterator<Item = &ObjectKey> {
         self.holders.keys().filter(|key| self.has_sockets(key))
     }

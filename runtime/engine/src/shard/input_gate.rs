@@ -82,6 +82,19 @@ impl<E> InputGate<E> {
         self.waiting.remove(self.blocked).map(|(_, event)| Admitted::Event(event))
     }
 
+    /// Opens a section that starts nothing. Only for just after an event from outside any section was let through.
+    pub fn shut(&mut self, section: SectionId) {
+        self.open.push(section);
+    }
+
+    pub fn has_section(&self) -> bool {
+        !self.open.is_empty() || !self.requested.is_empty()
+    }
+
+    pub fn waiting(&self) -> impl Iterator<Item = &E> {
+        self.waiting.iter().map(|(_, event)| event)
+    }
+
     pub fn depth(&self) -> usize {
         self.waiting.len()
     }

@@ -8,6 +8,7 @@ use solid_storage::{ImageHandle, ObjectStorage};
 use super::alarm_schedule::AlarmRun;
 use super::facets::FacetEdit;
 use super::input_gate::InputGate;
+use super::operator::OperatorLetter;
 use super::output_gate::OutputGate;
 use super::sending::Outgoing;
 use super::{Handle, ObjectAddress};
@@ -21,6 +22,8 @@ pub(super) enum Letter {
     Socket(Handle, Message),
     Alarm(AlarmRun),
     MailboxWake,
+    /// No Workers code sees it.
+    Operator(Box<OperatorLetter>),
 }
 
 pub(super) struct Store {

@@ -36,7 +36,9 @@ pub(super) fn unloadable(cause: DurabilityError) -> Failure {
 
 impl Shard {
     pub(super) fn receive_call(&mut self, call: ObjectCall) {
-        if self.deferred.is_empty() && !self.node.durability.backlogged() {
+        if call.is_order() {
+            self.receive_order(call);
+        } else if self.deferred.is_empty() && !self.node.durability.backlogged() {
             self.queue_call(call);
         } else if self.deferred.len() < self.node.limits.mailbox_depth {
             self.deferred.push_back(call);
@@ -167,6 +169,7 @@ impl Shard {
         let unconfirmed = output.take_unsubmitted().into_iter().filter_map(|(_, held)| held.into_failure(&cause));
         let queued_replies = mailbox.into_waiting().filter_map(|letter| match letter {
             Letter::Call(call, _) => call.ports.into_iter().next(),
+            Letter::Operator(letter) => Some(letter.reply),
             _ => None,
         });
         let sockets = self.hibernation.take_ports(&address.key);

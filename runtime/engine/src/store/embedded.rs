@@ -9,7 +9,8 @@ use solid_protocol::{NamespaceId, ObjectId, ObjectKey};
 
 use super::part_files::{BatchFile, MIN_PART_BYTES, PartFiles};
 use super::{
-    CatalogRows, FacetRow, ImportChange, ImportRow, JournalPosition, NamespaceRow, ObjectRow, Store, StoreError,
+    CatalogRows, FacetRow, ImportChange, ImportRow, JournalPosition, KeyRange, NamespaceRow, ObjectRow, Search, Store,
+    StoreError,
 };
 
 const PART_BITS: u32 = 20;
@@ -121,6 +122,21 @@ impl Store for EmbeddedStore {
         let sql = "SELECT namespace, id, facet FROM objects WHERE (namespace, id, facet) > (?, ?, ?)
             ORDER BY namespace, id, facet LIMIT ?";
         self.rows(sql, (namespace, id, facet, limit), object_key)
+    }
+
+    fn find_objects(&self, search: &Search) -> Result<Vec<ObjectKey>, StoreError> {
+        let Search { text, by_id: [low, high], within: [first, last], limit } = search;
+        let sql = "SELECT namespace, id, facet FROM objects WHERE namespace = ?1 AND id BETWEEN ?2 AND ?3
+            AND (id > ?2 OR facet >= ?4) AND pages > 0 AND (id BETWEEN ?5 AND ?6 OR instr(name, ?7) > 0)
+            ORDER BY id, facet LIMIT ?8";
+        let values = (first.namespace.0, first.id.0, last.id.0, first.facet, low.id.0, high.id.0, text, limit);
+        self.rows(sql, values, object_key)
+    }
+
+    fn count_objects(&self, [first, last]: KeyRange) -> Result<(i64, i64), StoreError> {
+        let sql = "SELECT coalesce(sum(facet = 0), 0), coalesce(sum(pages), 0) FROM objects
+            WHERE namespace = ? AND id BETWEEN ? AND ? AND pages > 0";
+        Ok(self.rows(sql, (first.namespace.0, first.id.0, last.id.0), |row| row.try_into())?.pop().unwrap_or_default())
     }
 
     fn objects_with_alarms(&self) -> Result<Vec<(ObjectKey, ObjectRow)>, StoreError> {

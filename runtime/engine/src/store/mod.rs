@@ -6,6 +6,7 @@
 
 mod embedded;
 mod part_files;
+mod search;
 mod shared;
 
 use std::io::{self, Write};
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use solid_protocol::{NamespaceId, ObjectKey};
 
 pub use embedded::EmbeddedStore;
+pub use search::{KeyRange, Search};
 pub use shared::{Chunk, ChunkHash, ChunkKey, Member, NodeId, PlacementRow, SharedStore, Standing};
 
 /// The most keys, rows or chunks to pass in one call. The journal may share a connection, and wait meanwhile.
@@ -115,6 +117,12 @@ pub trait Store: Send + Sync {
 
     /// Up to `limit` keys in ascending order, starting after `after`.
     fn object_keys(&self, after: Option<ObjectKey>, limit: u32) -> Result<Vec<ObjectKey>, StoreError>;
+
+    /// The first keys that match and have any pages, in ascending order.
+    fn find_objects(&self, search: &Search) -> Result<Vec<ObjectKey>, StoreError>;
+
+    /// How many objects have any pages, not counting facets, and how many pages there are in all.
+    fn count_objects(&self, range: KeyRange) -> Result<(i64, i64), StoreError>;
 
     fn objects_with_alarms(&self) -> Result<Vec<(ObjectKey, ObjectRow)>, StoreError>;
 

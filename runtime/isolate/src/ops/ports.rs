@@ -3,7 +3,7 @@
 //! A message crosses as separate values, which saves making an object.
 
 use deno_core::{OpDecl, OpState, op2};
-use solid_engine::shard::{ObjectAddress, Target};
+use solid_engine::shard::{ObjectAddress, Purpose, Target};
 use solid_protocol::{Kind, Message, NamespaceId, ObjectKey};
 
 use super::shard;
@@ -37,8 +37,8 @@ fn op_port_pair(state: &OpState, context: u32) -> u32 {
 }
 
 #[op2(fast)]
-fn op_port_listen(state: &OpState, handle: u32) {
-    shard(state).listen(handle);
+fn op_port_listen(state: &OpState, handle: u32, purpose: u32) {
+    shard(state).listen(handle, Purpose::from_number(purpose));
 }
 
 #[op2(fast)]

@@ -22,7 +22,7 @@ pub struct KeyRange {
 
 impl KeyRange {
     /// The start and end with the prefix worked in, unless no key could lie between them.
-    fn bounds(self) -> Option<(Vec<u8>, Option<Vec<u8>>)> {
+    pub(super) fn bounds(self) -> Option<(Vec<u8>, Option<Vec<u8>>)> {
         let mut after_prefix = self.prefix.clone();
         // UTF-8 has no byte 0xff, so this cannot carry.
         let after_prefix = after_prefix.last_mut().map(|last| *last = last.saturating_add(1)).map(|()| after_prefix);

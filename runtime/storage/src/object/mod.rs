@@ -3,6 +3,7 @@
 //! The first write of a turn opens a transaction, which `commit` ends. If SQLite rolls that transaction back by itself,
 //! every later call fails, so that no part of the turn can be committed without the rest.
 
+mod inspection;
 mod kv;
 mod mailbox;
 mod metadata;
@@ -15,6 +16,7 @@ mod tests;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+pub use inspection::{Column, Queried, Table, quoted_name};
 pub use kv::{KeyRange, ListId};
 pub use mailbox::{MailboxState, WakeTimes};
 pub use metadata::{store_alarm, stored_wake_time_ms};

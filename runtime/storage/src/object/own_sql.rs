@@ -26,7 +26,7 @@ pub(super) enum Own {
 impl Own {
     const COUNT: usize = Self::Size as usize + 1;
 
-    fn sql(self) -> &'static str {
+    pub fn sql(self) -> &'static str {
         match self {
             Self::Begin => "BEGIN",
             Self::Commit => "COMMIT",

@@ -8,7 +8,7 @@ use rusqlite::{Connection, TransactionState};
 
 use super::overlay::Overlay;
 use super::vfs::VfsConnection;
-use super::{Delta, Image, PAGE_BYTES};
+use super::{Delta, Image, ImageHandle, PAGE_BYTES};
 
 /// The journal is scratch, but never `OFF`: rollbacks and savepoints need it.
 const PRAGMAS: &str = "PRAGMA locking_mode=EXCLUSIVE; PRAGMA synchronous=OFF; PRAGMA journal_mode=TRUNCATE";
@@ -54,6 +54,10 @@ impl Database {
 
     pub fn connection(&self) -> &Connection {
         &self.connection
+    }
+
+    pub fn image_handle(&self) -> ImageHandle {
+        ImageHandle(Arc::downgrade(&self.overlay))
     }
 
     /// All that SQLite has committed since the last call. Read cursors may be open; a write transaction may not.

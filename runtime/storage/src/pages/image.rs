@@ -57,7 +57,7 @@ pub trait PageSink {
 
 /// Reaches an image, and the database opened on it, from any thread. It does nothing once they are dropped.
 #[derive(Clone, Default)]
-pub struct ImageHandle(Weak<Mutex<Overlay>>);
+pub struct ImageHandle(pub(super) Weak<Mutex<Overlay>>);
 
 impl ImageHandle {
     /// Lets go of the pages that the base file now holds: all up to delta `seq`, when it was `pages` long.
@@ -65,6 +65,25 @@ impl ImageHandle {
         if let Some(overlay) = self.0.upgrade() {
             overlay.lock().advance_base(seq, pages);
         }
+    }
+
+    /// Writes the whole file of an open database that has no transaction. It fails if that changes or closes meanwhile.
+    pub fn copy_to(&self, file: &mut impl io::Write) -> io::Result<()> {
+        let changed = || io::Error::other("the object changed or was reset while it was copied");
+        let position = |overlay: &Overlay| (overlay.seq(), overlay.pages());
+        let start @ (_, pages) = position(&self.0.upgrade().ok_or_else(changed)?.lock());
+        let mut content = [0; super::PAGE_BYTES];
+        for page in 0..pages {
+            let shared = self.0.upgrade().ok_or_else(changed)?;
+            let mut overlay = shared.lock();
+            if position(&overlay) != start {
+                return Err(changed());
+            }
+            overlay.guarded(|overlay| overlay.read(page, &mut content))?;
+            drop(overlay);
+            file.write_all(&content)?;
+        }
+        file.flush()
     }
 
     /// Whether it can no longer be read or written.

@@ -12,6 +12,7 @@ mod tokens;
 pub(crate) use cursors::Cursors;
 pub use cursors::{CursorId, Progress, RowSink};
 pub use row_totals::RowTotals;
+pub use rules::Access;
 pub(crate) use rules::{Authorizer, MAX_SQL_BYTES, apply_limits};
 pub(crate) use script::{Script, ScriptCache};
 pub use split::{first_statement, statement_words, with_plain_line_ends};

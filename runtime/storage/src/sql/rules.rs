@@ -54,6 +54,16 @@ const FUNCTIONS: &str = "\
     \
     sqlite_drop_column sqlite_rename_column sqlite_rename_quotefix sqlite_rename_table sqlite_rename_test";
 
+const SWITCH_PRAGMAS: [&[u8]; 7] = [
+    b"case_sensitive_like",
+    b"defer_foreign_keys",
+    b"foreign_keys",
+    b"ignore_check_constraints",
+    b"legacy_alter_table",
+    b"recursive_triggers",
+    b"reverse_unordered_selects",
+];
+
 const VIRTUAL_TABLE_MODULES: [&str; 4] = ["fts5", "fts5vocab", "rtree", "rtree_i32"];
 
 const USE_TRANSACTION_API: &str = "To execute a transaction, please use the state.storage.transaction() or \
@@ -69,9 +79,29 @@ pub(crate) fn apply_limits(connection: &Connection) -> Result<()> {
     Ok(())
 }
 
+/// What an operator's SQL may do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    Write,
+}
+
+impl Access {
+    /// A setting would stay with the connection, which is that of Workers code.
+    fn allows_pragma(self, name: &[u8], argument: Option<&[u8]>) -> bool {
+        match name.to_ascii_lowercase().as_slice() {
+            b"optimize" => self == Self::Write,
+            b"defer_foreign_keys" if self == Self::Write => true,
+            name => argument.is_none() || !SWITCH_PRAGMAS.contains(&name),
+        }
+    }
+}
+
 /// Judges statements while SQLite compiles them. It must outlive the connection that it is installed on.
 #[derive(Default)]
 pub(crate) struct Authorizer {
+    /// Set while the SQL is an operator's.
+    pub outsider: Cell<Option<Access>>,
     enforcing: Cell<bool>,
     saw_transaction: Cell<bool>,
     saw_definition: Cell<bool>,
@@ -150,7 +180,10 @@ impl Authorizer {
                 is_open_name(first)
             }
             ffi::SQLITE_FUNCTION => second.is_some_and(is_allowed_function),
-            ffi::SQLITE_PRAGMA => is_allowed_pragma(first, second),
+            ffi::SQLITE_PRAGMA => {
+                is_allowed_pragma(first, second)
+                    && self.outsider.get().is_none_or(|access| access.allows_pragma(first, second))
+            }
             ffi::SQLITE_TRANSACTION | ffi::SQLITE_SAVEPOINT => {
                 self.saw_transaction.set(true);
                 false
@@ -224,13 +257,7 @@ fn is_allowed_pragma(name: &[u8], argument: Option<&[u8]>) -> bool {
     match name.to_ascii_lowercase().as_slice() {
         b"table_list" => true,
         b"data_version" | b"page_size" => argument.is_none(),
-        b"case_sensitive_like"
-        | b"defer_foreign_keys"
-        | b"foreign_keys"
-        | b"ignore_check_constraints"
-        | b"legacy_alter_table"
-        | b"recursive_triggers"
-        | b"reverse_unordered_selects" => argument.is_none_or(is_boolean),
+        name if SWITCH_PRAGMAS.contains(&name) => argument.is_none_or(is_boolean),
         b"foreign_key_list" | b"index_info" | b"index_list" | b"index_xinfo" | b"table_info" | b"table_xinfo" => {
             argument.is_some_and(is_open_name)
         }

@@ -212,6 +212,14 @@ impl Store for Faulty<Arc<EmbeddedStore>> {
         self.real.object_keys(after, limit)
     }
 
+    fn find_objects(&self, search: &crate::store::Search) -> Result<Vec<ObjectKey>, StoreError> {
+        self.real.find_objects(search)
+    }
+
+    fn count_objects(&self, range: crate::store::KeyRange) -> Result<(i64, i64), StoreError> {
+        self.real.count_objects(range)
+    }
+
     fn objects_with_alarms(&self) -> Result<Vec<(ObjectKey, ObjectRow)>, StoreError> {
         self.real.objects_with_alarms()
     }

@@ -41,7 +41,7 @@ impl ObjectLabel {
 
     /// The command that does `verb` to it.
     pub(super) fn command(&self, verb: &str, class: &str) -> String {
-        format!("solid-workerd objects {verb} {class} --id {}", self.id)
+        format!("solid-workerd objects {verb} {class} {}", self.id)
     }
 }
 
