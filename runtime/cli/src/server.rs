@@ -36,7 +36,7 @@ pub struct Server {
     pub cluster: Option<Cluster>,
     pub outline: RwLock<Outline>,
     runs_objects: bool,
-    sources: Sources,
+    pub sources: Sources,
 }
 
 impl Server {

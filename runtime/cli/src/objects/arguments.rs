@@ -45,6 +45,8 @@ pub enum Command {
         #[command(flatten)]
         object: Object,
     },
+    /// Show what each class and the busiest objects have used, and which objects loop or are paused
+    Usage(Common),
     /// Take an object out of memory
     Evict {
         #[command(flatten)]

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod shown;
+mod usage;
 
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
@@ -33,6 +34,9 @@ pub fn run(command: Command) -> Result<(), Problem> {
             common.report(&read_pages(&Control::open(&common.state)?, request, "values", paging)?, shown::values)
         }
         Command::Download { part, output } => download(&part, &output),
+        Command::Usage(common) => {
+            common.report(&Control::open(&common.state)?.operate(json!({ "op": "usage" }))?, usage::overview)
+        }
         Command::Alarm(object) => ask(&object, "alarm", json!({}), shown::alarm),
         Command::Pause(object) => ask(&object, "pause", json!({}), |_| print("Paused.")),
         Command::Resume { object, all: false } => ask(&object, "resume", json!({}), |_| print("Resumed.")),

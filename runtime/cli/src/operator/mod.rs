@@ -7,12 +7,13 @@ mod download;
 mod finding;
 mod listing;
 mod request;
+mod usage;
 
 use std::fmt::Display;
 
 use serde_json::{Value, json};
 use solid_engine::durability::DurabilityError;
-use solid_engine::shard::operator::{Order, Task};
+use solid_engine::shard::operator::{Order, Task, UsageOrder};
 use solid_protocol::{NamespaceId, Port};
 use solid_storage::quoted_name;
 
@@ -97,6 +98,12 @@ impl Operator<'_> {
                 let (prefix, max_entries) = (prefix.unwrap_or_default(), PAGE_ENTRIES.check(limit)? as usize);
                 self.decode_values(self.on_storage(&target, Task::Values { prefix, after: cursor, max_entries })?)
             }
+            Request::Usage => self.usage(),
+            Request::ObjectUsage(target) => {
+                self.ask(self.find(&target)?.address(), &Order::Usage(UsageOrder::OfObject))
+            }
+            Request::Feed { cursor } => self.feed(cursor),
+            Request::ObjectFeed { target, cursor } => self.object_feed(&target, cursor),
             Request::Alarm(target) => self.on_whole(&target, &Order::Storage { facet: 0, task: Task::RunAlarm }),
             Request::Pause(target) => self.on_whole(&target, &Order::Pause).map(|_| json!({ "paused": true })),
             Request::Resume { target, all: false } => {

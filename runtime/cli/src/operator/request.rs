@@ -40,6 +40,16 @@ pub enum Request {
         cursor: Option<String>,
         limit: Option<u64>,
     },
+    Usage,
+    ObjectUsage(Target),
+    Feed {
+        cursor: Option<String>,
+    },
+    ObjectFeed {
+        #[serde(flatten)]
+        target: Target,
+        cursor: Option<String>,
+    },
     Alarm(Target),
     Evict {
         #[serde(flatten)]

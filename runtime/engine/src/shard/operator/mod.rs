@@ -9,6 +9,7 @@ mod order;
 mod presence;
 mod reading;
 mod survey;
+mod usage;
 
 use serde::Serialize;
 use solid_protocol::{Failure, Kind, Message, Payload};
@@ -18,6 +19,7 @@ pub(super) use self::letter::OperatorLetter;
 pub use self::order::{Order, Pending, Task};
 pub use self::presence::{Presence, Reason, Why};
 pub use self::survey::{ClassTotals, Sighting};
+pub use self::usage::UsageOrder;
 use super::{ObjectCall, Shard};
 
 fn answer(outcome: Result<impl Serialize, Failure>) -> Message {
@@ -42,6 +44,7 @@ impl Shard {
                 object.key.facet = facet;
                 self.post_operator_letter(object, OperatorLetter { task, reply, side });
             }
+            Ok(Order::Usage(order)) => self.carry_out_usage_order(object, order, reply),
             Ok(order) => {
                 let node = self.node.clone();
                 tokio::task::spawn_local(async move { reply.finish(node.answer_order(object, order).await) });

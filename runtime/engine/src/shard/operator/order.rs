@@ -31,6 +31,7 @@ pub enum Order {
     Resume,
     /// Gives how many of the class's objects the node has resumed.
     ResumeClass(NamespaceId),
+    Usage(super::UsageOrder),
     /// On the object's database, in its turn.
     Storage {
         facet: u32,

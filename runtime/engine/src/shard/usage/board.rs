@@ -24,7 +24,7 @@ const THREAD_PATIENCE: Duration = Duration::from_secs(2);
 #[derive(Default)]
 struct Posted {
     by_thread: FxHashMap<usize, Overview>,
-    /// Only the steps in which something happened.
+    /// Steps in which no thread posted are missing.
     points: VecDeque<Point>,
     /// When each report may next be logged, and how long after the last time that is.
     repeats: FxHashMap<(ReportKind, NamespaceId), (i64, i64)>,
@@ -118,7 +118,10 @@ impl Node {
     /// As of each thread's last housekeeping, and without `busiest` and `paused`.
     pub fn usage_totals(&self) -> Overview {
         let posted = self.board.posted.lock();
-        Overview { series: posted.series(clock::now_ms()), ..posted.merged() }
+        let mut totals = Overview { series: posted.series(clock::now_ms()), ..posted.merged() };
+        drop(posted);
+        totals.classes.iter_mut().for_each(|it| it.class = self.durability.class_name(it.namespace));
+        totals
     }
 
     /// It blocks. A thread that is stuck in a turn is left out of the lists.

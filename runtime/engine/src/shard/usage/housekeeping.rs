@@ -77,13 +77,19 @@ impl Shard {
             if !builtin {
                 totals.total.add(&counts);
             }
-            totals.add_class(ClassUsage { namespace, builtin, counts, paused: 0 });
+            totals.add_class(ClassUsage { namespace, class: String::new(), builtin, counts, paused: 0 });
         }
         totals.paused_count = self.usage.paused.len() as u64;
         let mut paused = FxHashMap::<_, u64>::default();
         self.usage.paused.keys().for_each(|key| *paused.entry(key.namespace).or_default() += 1);
         for (namespace, paused) in paused {
-            totals.add_class(ClassUsage { namespace, builtin: false, counts: Counts::default(), paused });
+            totals.add_class(ClassUsage {
+                namespace,
+                class: String::new(),
+                builtin: false,
+                counts: Counts::default(),
+                paused,
+            });
         }
         totals
     }

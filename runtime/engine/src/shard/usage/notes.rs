@@ -60,7 +60,8 @@ pub(super) struct NoteWriter {
     unsettled: Arc<Mutex<Vec<ObjectKey>>>,
 }
 
-fn write_batch(durability: &Durability, jobs: Vec<Job>, unsettled: &Mutex<Vec<ObjectKey>>) {
+/// Returns what went wrong, if anything.
+fn write_batch(durability: &Durability, jobs: Vec<Job>, unsettled: &Mutex<Vec<ObjectKey>>) -> Option<String> {
     let changes: Vec<_> = jobs.iter().flat_map(|job| &job.changes).map(|change| change.0.clone()).collect();
     let mut outcome = durability.change_object_notes(&changes);
     for _ in 1..ATTEMPTS {
@@ -85,11 +86,8 @@ fn write_batch(durability: &Durability, jobs: Vec<Job>, unsettled: &Mutex<Vec<Ob
         );
     }
     match outcome {
-        Ok(left_out) if left_out.is_empty() => {}
-        Ok(left_out) => {
-            tracing::warn!("{} new pauses hold only until a restart: the store has no room.", left_out.len())
-        }
-        Err(error) => tracing::warn!("Cannot store which objects are paused or looping: {error}"),
+        Ok(left_out) => (!left_out.is_empty()).then(|| format!("the store keeps at most {MAX_OBJECT_NOTES}")),
+        Err(error) => Some(error.to_string()),
     }
 }
 
@@ -105,8 +103,14 @@ impl Node {
             let (sender, waiting) = mpsc::channel();
             let (durability, unsettled) = (Arc::downgrade(&self.durability), unsettled.clone());
             let spawned = std::thread::Builder::new().name("notes".into()).spawn(move || {
+                let mut last_trouble = None;
                 while let (Ok(first), Some(durability)) = (waiting.recv(), durability.upgrade()) {
-                    write_batch(&durability, std::iter::once(first).chain(waiting.try_iter()).collect(), &unsettled);
+                    let batch = std::iter::once(first).chain(waiting.try_iter()).collect();
+                    let trouble = write_batch(&durability, batch, &unsettled);
+                    if let Some(cause) = trouble.as_ref().filter(|_| trouble != last_trouble) {
+                        tracing::warn!("Some pauses or alarm loops will be forgotten at a restart or a move: {cause}");
+                    }
+                    last_trouble = trouble;
                 }
             });
             match spawned {

@@ -57,6 +57,7 @@ pub struct ObjectUsage {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ClassUsage {
     pub namespace: NamespaceId,
+    pub class: String,
     pub builtin: bool,
     pub counts: Counts,
     pub paused: u64,
