@@ -18,7 +18,6 @@ class BroadcastChannel extends EventTarget {
   constructor(readonly name: string) {
     super();
     openChannels.add(this);
-    this.addEventListener("message", (event: unknown) => this.onmessage?.(event as MessageEvent));
   }
 
   postMessage(message: unknown): void {
