@@ -4,6 +4,7 @@ import { mkdirSync, readdirSync } from "node:fs";
 import { describe, test } from "node:test";
 import { Cluster, KINDS } from "../lib/cluster.mjs";
 import { callJob, deadLetters, FAILING_JOBS, listLetters, untilLetters } from "../lib/dead-letters.mjs";
+import { inspectorOf } from "../lib/inspector.mjs";
 import { Project, until } from "../lib/project.mjs";
 
 async function newCluster(t, kind) {
@@ -20,10 +21,11 @@ test("nodes says what to give when it has no store", async (t) => {
 
 for (const kind of KINDS) {
   describe(`on ${kind}`, () => {
-    test("nodes lists each with its state and share, and does not join", async (t) => {
+    test("nodes lists each with its state and share, and does not join; the inspector of any node sees the same", async (t) => {
       const { cluster } = await newCluster(t, kind);
-      const [a, b] = [await cluster.start("a"), await cluster.start("b", ["--no-objects"])];
-      await callJob(b, "a", "done");
+      const env = { SOLID_WORKERD_UI_TOKEN: "0123456789abcdef".repeat(2) };
+      const [a, b] = [await cluster.start("a"), await cluster.start("b", ["--no-objects", "--ui-port", "0"], { env })];
+      await callJob(b, "a", "mend");
       await until(async () => (await cluster.members())[0].share === 1);
       const members = await cluster.members();
       const expected = [["live", 1, ["Job"]], ["live", 0, []]];
@@ -31,6 +33,11 @@ for (const kind of KINDS) {
       assert.ok(a.output.includes(`node ${members[0].id}, which its peers reach at ${members[0].address}`), a.output);
       const table = /^NODE +ADDRESS +STATE +AGE +SHARE +CLASSES\n\d+ +[\d.:]+ +live +\d+ \w+ +100% +Job\n\d+ .* 0% +-\n$/;
       assert.match((await cluster.run("nodes")).output, table);
+
+      const inspector = await inspectorOf(b, env.SOLID_WORKERD_UI_TOKEN);
+      assert.deepEqual((await inspector.call("nodes")).map(({ id }) => id), members.map(({ id }) => id));
+      assert.deepEqual((await inspector.call("list", { class: "Job" })).objects.map(({ name, node }) => [name, node]), [["a", members[0].id]]);
+      assert.equal((await inspector.call("dead-letters", { limit: 1 })).total, 0);
 
       await a.stop();
       await b.stop();

@@ -1,6 +1,6 @@
 // Keeps what a view shows up to date. A hidden tab asks for nothing, and what is shown stays while the server is away.
 import { useEffect, useRef, useState } from "preact/hooks";
-import { call, Unreachable } from "./server.ts";
+import { call, connection, Unreachable } from "./server.ts";
 import { Shared, useShared } from "./shared.ts";
 import type { Calls } from "./wire.ts";
 
@@ -22,6 +22,8 @@ const changes = new Shared(0);
 export function reloadAll(): void {
   changes.value++;
 }
+
+connection.watch((state) => state === "live" && reloadAll());
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 

@@ -34,7 +34,7 @@ export interface Listed extends Target {
   readonly alarm: number | null;
   readonly sockets: number;
   readonly awake: readonly { readonly reason: string; readonly text: string }[] | null;
-  readonly paused?: unknown;
+  readonly paused: Pause | null;
 }
 
 export interface Shown extends Listed {
@@ -112,7 +112,10 @@ export interface Usage {
     readonly message: string;
     readonly examples: readonly Counted[];
   }[];
+  readonly pausedCount: number;
+  /** The newest. */
   readonly paused: readonly (Counted & Pause)[];
+  readonly warnings: readonly string[];
 }
 
 export interface ObjectUsage {
@@ -187,7 +190,7 @@ export interface Calls {
   show: [Target, Shown];
   tables: [Target, { tables: TableInfo[]; keys: number | null }];
   rows: [Target & { table: string; offset: number; limit: number; orderBy?: string; descending?: boolean }, Rows];
-  sql: [Target & { sql: string; write: boolean }, Rows];
+  sql: [Target & { sql: string; write: boolean; timeoutMs: number }, Rows];
   values: [Target & { prefix?: string; cursor?: string; limit: number }, { values: StoredValue[]; cursor: string | null }];
   history: [Target & { before?: number; limit: number }, { points: Point[] }];
   restore: [Target & ({ at: number } | { bookmark: string }), { undo: string }];

@@ -69,14 +69,15 @@ export function Pager({ previous, next, previousName = "Previous", children }: P
 }
 
 /** Cursors lead only forward, so the way back is remembered. A page that was opened by its address leads to the first. */
-const cursorBefore = new Map<string, string | undefined>();
+const addressBefore = new Map<string, string>();
 
 export function CursorPager({ cursor, next, children }: { cursor?: string; next: string | null; children?: ComponentChildren }): VNode {
-  if (next !== null) cursorBefore.set(next, cursor);
+  const before = addressBefore.get(withQuery({}));
+  if (next !== null) addressBefore.set(withQuery({ cursor: next }), withQuery({}));
   return (
     <Pager
-      previous={cursor === undefined ? undefined : withQuery({ cursor: cursorBefore.get(cursor) })}
-      previousName={cursor === undefined || cursorBefore.has(cursor) ? "Previous" : "First"}
+      previous={cursor === undefined ? undefined : (before ?? withQuery({ cursor: undefined }))}
+      previousName={cursor === undefined || before !== undefined ? "Previous" : "First"}
       next={next === null ? undefined : withQuery({ cursor: next })}
     >
       {children}

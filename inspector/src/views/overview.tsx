@@ -32,7 +32,7 @@ export function Overview({ query }: { query: URLSearchParams }): VNode {
   return (
     <>
       <Heading title="Overview" about={usage.data && `Counted since the server started, ${relative(usage.data.sinceMs)}.`} />
-      <Warnings warnings={totals?.warnings} />
+      <Warnings warnings={usage.data?.warnings} />
       <Await loaded={usage}>
         {(data) => (
           <>
@@ -56,7 +56,7 @@ export function Overview({ query }: { query: URLSearchParams }): VNode {
   );
 }
 
-function Attention({ usage: { reports, paused } }: { usage: Usage }): VNode {
+function Attention({ usage: { reports, paused, pausedCount } }: { usage: Usage }): VNode {
   const project = useProject();
   return (
     <>
@@ -85,7 +85,7 @@ function Attention({ usage: { reports, paused } }: { usage: Usage }): VNode {
           </Notice>
         );
       })}
-      {paused.length > PAUSED_SHOWN && <Notice tone="warning">{count(paused.length)} objects are paused in all.</Notice>}
+      {pausedCount > PAUSED_SHOWN && <Notice tone="warning">{count(pausedCount)} objects are paused in all.</Notice>}
     </>
   );
 }

@@ -1,8 +1,11 @@
 //! A small HTTP/1.1 server for the program's own pages. It has a thread to itself, so it answers while Workers are busy.
 
 use std::convert::Infallible;
+use std::io::Read;
+use std::pin::Pin;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::task::{Context, Poll};
 use std::time::Duration;
 use std::{io, net, thread};
 
@@ -10,14 +13,14 @@ use bytes::Bytes;
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::StatusCode;
-use hyper::body::Incoming;
-use hyper::header::{CONTENT_TYPE, HeaderValue};
+use hyper::body::{Frame, Incoming};
+use hyper::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderValue};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
-use tokio::task::{LocalSet, spawn_local};
+use tokio::sync::{Semaphore, mpsc};
+use tokio::task::{LocalSet, spawn_blocking, spawn_local};
 
 /// Further ones wait to be accepted.
 const MAX_CONNECTIONS: usize = 256;
@@ -26,6 +29,8 @@ const MAX_HEAD_BYTES: usize = 64 * 1024;
 const CLIENT_TIME: Duration = Duration::from_secs(30);
 /// After a failure to accept, such as for want of file descriptors.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+const PIECE_BYTES: usize = 64 * 1024;
+const PIECES_AHEAD: usize = 4;
 
 pub type Request = hyper::Request<Incoming>;
 pub type Body = UnsyncBoxBody<Bytes, io::Error>;
@@ -84,6 +89,39 @@ pub fn reply(status: StatusCode, content_type: &'static str, body: impl Into<Byt
     *response.status_mut() = status;
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
     response
+}
+
+/// `source` may block, and is read only as fast as the client takes it. If it fails or ends early, so does the connection.
+pub fn reply_with_file(
+    content_type: &'static str,
+    size_bytes: u64,
+    mut source: impl Read + Send + 'static,
+) -> Response {
+    let (sender, pieces) = mpsc::channel(PIECES_AHEAD);
+    spawn_blocking(move || {
+        loop {
+            let mut piece = Vec::with_capacity(PIECE_BYTES);
+            let read = source.by_ref().take(PIECE_BYTES as u64).read_to_end(&mut piece);
+            let is_last = !matches!(read, Ok(PIECE_BYTES));
+            if sender.blocking_send(read.map(|_| Frame::data(piece.into()))).is_err() || is_last {
+                return;
+            }
+        }
+    });
+    let mut response = reply(StatusCode::OK, content_type, "").map(|_| Pieces(pieces).boxed_unsync());
+    response.headers_mut().insert(CONTENT_LENGTH, size_bytes.into());
+    response
+}
+
+struct Pieces(mpsc::Receiver<io::Result<Frame<Bytes>>>);
+
+impl hyper::body::Body for Pieces {
+    type Data = Bytes;
+    type Error = io::Error;
+
+    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<io::Result<Frame<Bytes>>>> {
+        self.0.poll_recv(context)
+    }
 }
 
 /// The error is the status to refuse with.

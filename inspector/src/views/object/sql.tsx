@@ -13,6 +13,7 @@ import { Cells } from "./cells.tsx";
 import type { TabProps } from "./object.tsx";
 
 const KEPT_STATEMENTS = 30;
+const TIME_LIMITS_MS = [500, 5000, 30_000];
 const FIRST_STATEMENT = "SELECT name, sql FROM sqlite_schema";
 const AFTER_A_WRITE: Partial<Record<Instance, string>> = {
   evicted: "The object was evicted, so that it reads the change.",
@@ -29,6 +30,7 @@ export function Sql({ target }: TabProps): VNode {
   const [earlier, setEarlier] = useState(() => earlierIn(key));
   const [sql, setSql] = useState(drafts.get(key) ?? earlier[0] ?? FIRST_STATEMENT);
   const [write, setWrite] = useState(false);
+  const [timeoutMs, setTimeoutMs] = useState(TIME_LIMITS_MS[0]);
   const [isRunning, setRunning] = useState(false);
   const [outcome, setOutcome] = useState<{ result: Rows; tookMs: number } | { error: string }>();
   const editor = useRef<HTMLTextAreaElement>(null);
@@ -42,7 +44,7 @@ export function Sql({ target }: TabProps): VNode {
     setRunning(true);
     setEarlier(kept);
     try {
-      const result = await call("sql", { ...target, sql: text, write });
+      const result = await call("sql", { ...target, sql: text, write, timeoutMs });
       setOutcome({ result, tookMs: performance.now() - startedMs });
       if (result.changed) reloadAll();
     } catch (error) {
@@ -73,9 +75,14 @@ export function Sql({ target }: TabProps): VNode {
           </button>
           <span class="extra" aria-hidden="true"><kbd>Ctrl</kbd> <kbd>Enter</kbd></span>
           <span class="spacer" />
-          {write && <span class="muted">A change is committed at once, and restarts the object.</span>}
+          <select aria-label="Time limit" title="The thread's other objects wait while a statement runs." value={timeoutMs} onChange={({ currentTarget }) => setTimeoutMs(Number(currentTarget.value))}>
+            {TIME_LIMITS_MS.map((ms) => (
+              <option value={ms}>Stop after {duration(ms)}</option>
+            ))}
+          </select>
           <Switch label="Allow writes" look="danger" isOn={write} onChange={setWrite} />
         </div>
+        {write && <p class="schema muted">A change is committed at once, and the object restarts to read it. Its history keeps the state before.</p>}
         {earlier.length > 0 && (
           <details class="schema">
             <summary>Earlier statements</summary>

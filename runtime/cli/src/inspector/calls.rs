@@ -10,6 +10,7 @@ use solid_server::plain::{self, Response};
 
 use super::Refused;
 use crate::control::calls;
+use crate::operator::{self, Refusal, RefusalKind};
 use crate::output::Problem;
 use crate::server::Server;
 use crate::{dead_letters, nodes};
@@ -23,7 +24,7 @@ pub struct Calls {
 }
 
 impl Calls {
-    pub async fn answer(&self, name: &str, parameters: Parameters) -> Result<Response, Refused> {
+    pub async fn answer(&self, name: &str, mut parameters: Parameters) -> Result<Response, Refused> {
         let server = self.server.upgrade().filter(|server| !server.host.is_stopping());
         let server = server.ok_or_else(|| Refused::new(StatusCode::SERVICE_UNAVAILABLE, "The server is stopping."))?;
         let letters = (dead_letters::CLASS, dead_letters::OBJECT);
@@ -44,9 +45,27 @@ impl Calls {
             "queue" => call_queue(&server, "describe", parameters).await?,
             "queue-messages" => call_queue(&server, "peek", parameters).await?,
             "retry-queue" => call_queue(&server, "sendBack", parameters).await?,
-            _ => return Err(Refused::new(StatusCode::NOT_FOUND, "There is no such call.")),
+            "download" => {
+                let file = blocking(move || operator::download(&server, parameters.into())).await?;
+                return Ok(plain::reply_with_file("application/vnd.sqlite3", file.size_bytes, file));
+            }
+            _ => {
+                parameters.insert("op".into(), name.into());
+                blocking(move || operator::operate(&server, parameters.into())).await?
+            }
         };
         Ok(plain::reply(StatusCode::OK, "application/json", result.to_string()))
+    }
+}
+
+impl From<Refusal> for Refused {
+    fn from(Refusal { kind, message }: Refusal) -> Self {
+        let status = match kind {
+            RefusalKind::Invalid => StatusCode::BAD_REQUEST,
+            RefusalKind::NotFound => StatusCode::NOT_FOUND,
+            RefusalKind::Failed => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        Self(status, message)
     }
 }
 
