@@ -72,9 +72,8 @@ test("a pause closes sockets, keeps sends waiting, and outlasts a deletion", asy
 });
 
 test("a pause survives a failover, and its reminder runs after the resume", async (t) => {
-  const cluster = await Cluster.create(t, runawayProject(t, [{ class: "Thing", per: "1h", calls: 1 }]));
+  const cluster = await Cluster.create(t, runawayProject(t, [{ class: "Thing", per: "1h", rows_written: 1 }]));
   const nodes = await cluster.startAll("a", "b");
-  await nodes[0].json("/Thing/a/notes");
   await nodes[0].json("/Thing/a/remind/0");
   const owner = await until(() => nodes.find(({ output }) => output.includes('Paused Thing "a"')));
   const { error } = await nodes[0].json("/Thing/a/notes");

@@ -1,7 +1,7 @@
 // What happens to objects that loop or crash, with no setting.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { clockAt } from "../lib/clock.mjs";
+import { objectsCommand } from "../lib/objects.mjs";
 import { until } from "../lib/project.mjs";
 import { runawayProject, SOURCE } from "../lib/runaways.mjs";
 
@@ -14,8 +14,9 @@ test("an alarm loop is reported once for its class, runs on, and is remembered a
   await server.stop();
   assert.equal(server.output.match(/Possible alarm loop/g).length, 1);
 
-  const later = await project.serve([], { env: clockAt(project, new Date(Date.now() + 3.5 * 86_400_000).toISOString()) });
-  await later.waitFor(/Possible alarm loop: Thing "[ab]" has woken itself \d+ times in 3 days/);
+  const stoppedMs = Date.now();
+  await project.serve();
+  await until(async () => (await objectsCommand(project).json("usage")).reports[0]?.sinceMs < stoppedMs);
 });
 
 test("a constructor that keeps throwing is started less often, with the same error, and loses no send", async (t) => {
@@ -30,26 +31,29 @@ test("a constructor that keeps throwing is started less often, with the same err
     assert.deepEqual(await server.json("/Thing/bad/notes"), failure);
     return ++calls > (await server.json("/Thing/bad/starts"));
   });
+  await server.waitFor(/Crash loop: Thing "bad" has been reset \d+ times .* Error: no start today/);
   await server.json("/Thing/bad/mend");
   await server.json("/Thing/good/tell/bad");
   await until(async () => (await server.json("/Thing/bad/notes"))[0] === "send");
-  await server.waitFor(/Crash loop: Thing "bad" has been reset \d+ times .* Error: no start today/);
 });
 
 test("an object that keeps passing the CPU limit stops resetting others, until new code comes", async (t) => {
   const project = runawayProject(t);
   const server = await project.dev(["--cpu-ms", "100"]);
-  const count = () => server.output.match(/exceeded its CPU time limit and was reset\.(?!\S)/g)?.length ?? 0;
+  const backOff = async () => (await objectsCommand(project).json("usage")).reports.find(({ kind }) => kind === "crash-loop");
   let calls = 0;
   await until(async () => {
     assert.match((await server.json("/Thing/hot/spin")).error, /exceeded its CPU time limit/);
-    return ++calls > 10 && (await server.json("/Thing/hot/notes")).error;
+    const { error } = await server.json("/Thing/hot/notes");
+    assert.ok(++calls >= 10 || !error, `refused after ${calls} failures`);
+    return error;
   });
-  assert.ok(count() >= 10);
+  assert.equal((await backOff()).examples[0].name, "hot");
   assert.deepEqual(await server.json("/Thing/cool/notes"), []);
 
   project.write({ "src/index.ts": SOURCE.replace("for (;;);", 'return "calm";') });
   await until(async () => (await server.json("/Thing/hot/spin")) === "calm");
+  assert.equal(await backOff(), undefined);
 });
 
 test("aborts that callers ask for are never held against an object", async (t) => {
