@@ -11,8 +11,7 @@ use crate::assets::Assets;
 use crate::output::Problem;
 use crate::triggers;
 
-/// Who owns the built-in classes in the catalog. Their objects' ids derive from it.
-pub const BUILTIN_WORKER: &str = "solid:builtin";
+pub use solid_engine::durability::BUILTIN_WORKER;
 
 /// One of a server's Workers. The first takes the requests from outside.
 pub struct Worker {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use clap::value_parser;
+use solid_engine::durability::Retention;
 use solid_engine::shard::Limits;
 
 const MB: u64 = 1_000_000;
@@ -37,11 +38,23 @@ pub struct LimitArguments {
     #[arg(long, help_heading = LIMITS, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     #[arg(default_value_t = DEFAULT.resident_objects as u32)]
     max_resident_objects: u32,
+    /// How far back objects can be restored; 0 keeps no history
+    #[arg(long, help_heading = HISTORY, value_name = "DAYS", value_parser = value_parser!(u32).range(..=36_500))]
+    #[arg(default_value_t = Retention::DEFAULT.days)]
+    history_days: u32,
+    /// Disk for all objects' history, past which older history gets coarser; 0 keeps none
+    #[arg(long, help_heading = HISTORY, value_name = "MB", default_value_t = (Retention::DEFAULT.bytes / MB) as u32)]
+    history_mb: u32,
 }
 
 const LIMITS: &str = "Limits on Workers code";
+const HISTORY: &str = "Point-in-time recovery";
 
 impl LimitArguments {
+    pub fn retention(&self) -> Retention {
+        Retention { days: self.history_days, bytes: u64::from(self.history_mb) * MB }
+    }
+
     pub fn limits(&self) -> Limits {
         let bytes = |megabytes| u64::from(megabytes) * MB;
         Limits {

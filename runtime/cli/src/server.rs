@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use parking_lot::RwLock;
 use solid_cluster::Cluster;
-use solid_engine::durability::Durability;
+use solid_engine::durability::{Durability, Options, Retention};
 use solid_engine::shard::{Limits, Node};
 use solid_ids::{ImportedIds, MigrationWorker};
 use solid_isolate::{DeclaredWorker, Shared};
@@ -46,14 +46,17 @@ impl Server {
         joining: Option<Joining>,
         threads: usize,
         limits: Limits,
+        history: Retention,
         sources: Sources,
         build: impl FnOnce() -> Built + Send,
     ) -> Result<(Arc<Self>, Built), Problem> {
         thread::scope(|scope| {
             let building = thread::Builder::new().name("bundle".into()).spawn_scoped(scope, build)?;
             let durability = match &joining {
-                Some(joining) => joining.open_cache(state_folder)?,
-                None => Durability::open(state_folder, Default::default()).map_err(Problem::new)?,
+                Some(joining) => joining.open_cache(state_folder, history)?,
+                None => {
+                    Durability::open(state_folder, Options { history, ..Options::default() }).map_err(Problem::new)?
+                }
             };
             let server = Self::on(durability, joining, threads, limits, sources)?;
             let imported = ImportedIds::open(server.durability.clone(), MigrationWorker::from_env);

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use clap::{Args, Command, FromArgMatches, value_parser};
 use solid_cluster::{Cluster, Settings};
-use solid_engine::durability::{Durability, Options};
+use solid_engine::durability::{Durability, Options, Retention};
 use solid_engine::shard::Node;
 use solid_engine::store::SharedStore;
 
@@ -109,8 +109,8 @@ impl Joining {
         Ok(Self { store, listener, settings, cache_bytes: u64::from(max_cache_mb) * MB, runs_objects: !no_objects })
     }
 
-    pub fn open_cache(&self, state_folder: &Path) -> Result<Arc<Durability>, Problem> {
-        let options = Options { cache_bytes: self.cache_bytes, ..Options::for_cluster() };
+    pub fn open_cache(&self, state_folder: &Path, history: Retention) -> Result<Arc<Durability>, Problem> {
+        let options = Options { cache_bytes: self.cache_bytes, history, ..Options::for_cluster() };
         Durability::open_shared(state_folder, self.store.clone(), options).map_err(Problem::new)
     }
 

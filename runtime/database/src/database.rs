@@ -1,13 +1,14 @@
 //! The store itself: which connection each call takes, and which membership it is made under.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 use solid_engine::store::{
-    CatalogRows, Chunk, ChunkHash, ChunkKey, FacetRow, ImportChange, ImportRow, JournalPosition, KeyRange, Member,
-    NodeId, ObjectRow, PlacementRow, Search, SharedStore, Standing, Store, StoreError,
+    CatalogRows, Chunk, ChunkHash, ChunkKey, FacetRow, HistoryRow, ImportChange, ImportRow, JournalPosition, KeyRange,
+    Member, NodeId, ObjectRow, PlacementRow, ROWS_PER_CALL, Search, SharedStore, Standing, Store, StoreError,
 };
 use solid_protocol::{NamespaceId, ObjectKey};
 
@@ -17,7 +18,7 @@ use crate::journal::{self, Appender};
 use crate::lane::{Lane, LaneId, node_value};
 use crate::link::{Link, PATIENCE, Pool, no_turn};
 use crate::statement::{Statement, damaged};
-use crate::{OpenError, catalog, members, schema, tables};
+use crate::{OpenError, catalog, history, members, schema, tables};
 
 /// Locks are taken in the order of these fields.
 pub(crate) struct Database {
@@ -27,6 +28,8 @@ pub(crate) struct Database {
     membership: Mutex<Membership>,
     readers: Pool,
     imports: ImportTable,
+    /// Of the nodes that this one took over from another executor.
+    former_executors: Mutex<BTreeMap<NodeId, NodeId>>,
 }
 
 #[derive(Clone, Copy)]
@@ -48,6 +51,7 @@ impl Database {
             membership: Mutex::new(Membership { node: NodeId(0), lease: Duration::ZERO, trimmed: 0 }),
             readers: Pool::new(&backend),
             imports: ImportTable::default(),
+            former_executors: Mutex::default(),
         })
     }
 
@@ -171,6 +175,35 @@ impl Store for Database {
         self.write(|lane| self.imports.change(lane, change))
     }
 
+    fn history_keys(&self, first: &[u8], last: &[u8], limit: u32) -> Result<Vec<Vec<u8>>, StoreError> {
+        history::keys(&self.readers, first, last, limit)
+    }
+
+    fn history_rows(&self, keys: &[Vec<u8>]) -> Result<Vec<HistoryRow>, StoreError> {
+        history::rows(&self.readers, keys)
+    }
+
+    fn put_history(&self, rows: &[HistoryRow]) -> Result<(), StoreError> {
+        self.write(|lane| history::put(lane, rows))
+    }
+
+    fn delete_history(&self, keys: &[Vec<u8>]) -> Result<(), StoreError> {
+        let (this, mut groups) = (self.node(), keys.chunks(ROWS_PER_CALL));
+        self.write_in_steps(this, |lane| {
+            groups.next().map_or(Ok(false), |keys| history::delete(lane, keys).map(|()| true))
+        })
+    }
+
+    fn is_vouched_for(&self, node: Option<NodeId>) -> Result<bool, StoreError> {
+        let (this, node) = (self.node(), node.unwrap_or(self.node()));
+        let former = self.former_executors.lock().get(&node).copied().unwrap_or(node);
+        Ok(history::voucher(&self.readers, node)?.is_some_and(|voucher| voucher == this || voucher == former))
+    }
+
+    fn vouch_for(&self, node: Option<NodeId>, is_sound: bool) -> Result<(), StoreError> {
+        self.write(|lane| history::vouch(lane, node.unwrap_or(lane.node()), is_sound))
+    }
+
     fn catalog(&self) -> Result<CatalogRows, StoreError> {
         catalog::decode(&schema::read(&mut &self.readers, schema::CATALOG)?.bytes)
     }
@@ -199,6 +232,10 @@ impl SharedStore for Database {
         Ok(node)
     }
 
+    fn node(&self) -> NodeId {
+        self.membership().node
+    }
+
     fn renew(&self) -> Result<(), StoreError> {
         let Membership { node, lease, .. } = self.membership();
         if node == NodeId(0) {
@@ -219,7 +256,8 @@ impl SharedStore for Database {
     }
 
     fn bury(&self, node: NodeId, known_stopped: bool) -> Result<bool, StoreError> {
-        self.write(|lane| members::bury(lane, node, known_stopped))
+        let take_over_from = |former| _ = self.former_executors.lock().insert(node, former);
+        self.write(|lane| members::bury(lane, node, known_stopped, take_over_from))
     }
 
     fn parts_after(
@@ -247,6 +285,8 @@ impl SharedStore for Database {
         }
         let mut left = 0..=i64::MAX;
         self.write_in_steps(this, |lane| journal::delete_some(lane, node, &mut left))?;
+        history::vouch(&mut *self.writer_for(this)?, node, false)?;
+        self.former_executors.lock().remove(&node);
         self.writer_for(this)?.write(Statement::RemoveNode, &[node_value(node)]).map(drop)
     }
 

@@ -8,6 +8,7 @@ mod address;
 mod backend;
 mod catalog;
 mod database;
+mod history;
 mod imports;
 mod journal;
 mod lane;

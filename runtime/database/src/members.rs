@@ -56,7 +56,13 @@ pub(crate) fn standing_of(members: &[Member], node: NodeId) -> Option<Standing> 
 }
 
 /// What the list says of an executor can be relied on, since no burial is undone. The write checks all the rest again.
-pub(crate) fn bury(lane: &mut Lane, node: NodeId, known_stopped: bool) -> Result<bool, StoreError> {
+/// `take_over_from` hears of another executor that this node is about to replace.
+pub(crate) fn bury(
+    lane: &mut Lane,
+    node: NodeId,
+    known_stopped: bool,
+    take_over_from: impl FnOnce(NodeId),
+) -> Result<bool, StoreError> {
     let (members, this) = (list(&mut lane.link)?, lane.node());
     let is_unburied = |node| matches!(standing_of(&members, node), Some(Standing::Live | Standing::Expired));
     let former_executor = match standing_of(&members, node) {
@@ -65,6 +71,9 @@ pub(crate) fn bury(lane: &mut Lane, node: NodeId, known_stopped: bool) -> Result
         Some(Standing::Buried { executor }) if executor == this || !is_unburied(executor) => executor,
         _ => return lane.check_fence().map(|()| false),
     };
+    if ![NodeId(0), this].contains(&former_executor) {
+        take_over_from(former_executor);
+    }
     let [this, node, former] = [this, node, former_executor].map(node_value);
     lane.write(Statement::Bury, &[this, node, former, this, Int(known_stopped.into())])
 }

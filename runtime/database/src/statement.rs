@@ -82,6 +82,8 @@ pub(crate) enum Statement {
     SaveChunks,
     /// Fenced. `range`
     DeleteChunks,
+    /// Fenced. `[key]`
+    DeleteChunkKeys,
 
     /// `[key]` -> `key, bytes`
     Imports,
@@ -99,7 +101,7 @@ impl Statement {
     /// For one that takes `[rows]`: how many values make a row.
     pub fn row_width(self) -> Option<usize> {
         match self {
-            Self::Objects | Self::Chunks | Self::Imports | Self::DeleteImports => Some(1),
+            Self::Objects | Self::Chunks | Self::DeleteChunkKeys | Self::Imports | Self::DeleteImports => Some(1),
             Self::AddImports | Self::PutImports => Some(2),
             Self::SaveFacets | Self::SaveChunks => Some(3),
             Self::SaveObjects => Some(5),

@@ -41,7 +41,7 @@ impl Engine {
         let cache = TempDir::with_prefix("solid-workerd-")?;
         let joining = Joining::new(store.clone(), NodeArguments::default())?;
         Self::start(
-            joining.open_cache(cache.path())?,
+            joining.open_cache(cache.path(), solid_engine::durability::Retention::UNBOUNDED)?,
             Some(joining),
             Some(ShortLivedNode { store, offered: RefCell::default(), _cache: cache }),
         )

@@ -69,8 +69,15 @@ pub fn run(Arguments { test_scheduled, run: arguments, inspector }: Arguments) -
     let operations = arguments.operations.start(&project.manifest.name)?;
     let inspector = inspector.listen_for_dev()?;
 
-    let (server, built) =
-        Server::start(&state_folder, None, THREADS, arguments.limits.limits(), sources.clone(), || projects.bundle())?;
+    let (server, built) = Server::start(
+        &state_folder,
+        None,
+        THREADS,
+        arguments.limits.limits(),
+        arguments.limits.retention(),
+        sources.clone(),
+        || projects.bundle(),
+    )?;
     server.node.keep_feed_backlog();
     arguments.bodies.attach(&server)?;
     let build_time = started..SystemTime::now();

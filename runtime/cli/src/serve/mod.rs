@@ -74,9 +74,15 @@ pub fn run(
     let joining = shared_store.clone().map(|shared| Joining::new(shared, node)).transpose()?;
 
     let threads = threads.map_or_else(|| thread::available_parallelism().map_or(1, usize::from), usize::from);
-    let (server, built) = Server::start(&state_folder, joining, threads, arguments.limits.limits(), sources, || {
-        release.build(&state_folder)
-    })?;
+    let (server, built) = Server::start(
+        &state_folder,
+        joining,
+        threads,
+        arguments.limits.limits(),
+        arguments.limits.retention(),
+        sources,
+        || release.build(&state_folder),
+    )?;
     arguments.bodies.attach(&server)?;
     deploy(&server, built?, &state_folder, FIRST_COPY_TIME)?;
     let place = store.describe().unwrap_or_else(|| state_folder.display().to_string());

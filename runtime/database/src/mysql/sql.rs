@@ -133,6 +133,7 @@ pub(super) fn text(statement: Statement, rows: usize) -> String {
         }
         Statement::SaveChunks => format!("REPLACE INTO solid_chunks (id, bytes, hash) {}", values()),
         Statement::DeleteChunks => format!("DELETE FROM solid_chunks WHERE id BETWEEN ? AND ? AND {fenced}"),
+        Statement::DeleteChunkKeys => format!("DELETE FROM solid_chunks WHERE id IN ({}) AND {fenced}", keys()),
 
         Statement::Imports => format!("SELECT id, bytes FROM solid_imports WHERE id IN ({})", keys()),
         Statement::ImportRange => {

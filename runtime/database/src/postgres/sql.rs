@@ -147,6 +147,7 @@ pub(super) fn text(statement: Statement) -> String {
             fenced(3)
         ),
         Statement::DeleteChunks => format!("DELETE FROM solid_chunks WHERE id BETWEEN $1 AND $2 AND {}", fenced(2)),
+        Statement::DeleteChunkKeys => format!("DELETE FROM solid_chunks WHERE id = ANY($1) AND {}", fenced(1)),
 
         Statement::Imports => "SELECT id, bytes FROM solid_imports WHERE id = ANY($1)".into(),
         Statement::ImportRange => {

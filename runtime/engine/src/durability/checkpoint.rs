@@ -1,6 +1,6 @@
 //! Folds the journal into each object's file, then trims it. It never reads a live object's pages.
 //!
-//! The order is what makes it safe: write the files, sync them, record their state, trim. Until the trim, recovery
+//! The order is what makes it safe: store the history, write the files, sync them, record their state, trim. Until the trim, recovery
 //! replays the whole journal over whatever the files hold, and arrives at the same bytes.
 
 use std::sync::Arc;
@@ -11,6 +11,7 @@ use solid_protocol::ObjectKey;
 use solid_storage::Delta;
 use solid_telemetry::meters;
 
+use super::history::{self, Fold};
 use super::remote::Remote;
 use super::remote::images::{Change, ImageFile, Upload};
 use super::shared::Shared;
@@ -71,6 +72,11 @@ pub(super) fn run(shared: &Shared) {
 
 pub(super) fn checkpoint(shared: &Shared) -> Result<(), DurabilityError> {
     let _running = shared.checkpoints.running.lock();
+    checkpoint_exclusively(shared)?.map_or(Ok(()), Err)
+}
+
+/// For the holder of [`Checkpoints::running`]. It returns what [`fold_and_trim`] does.
+pub(super) fn checkpoint_exclusively(shared: &Shared) -> Result<Option<DurabilityError>, DurabilityError> {
     let outcome = fold_and_trim(shared);
     if let Some(meters) = meters().filter(|_| !matches!(outcome, Ok(None))) {
         meters.failed_checkpoints.inc();
@@ -81,13 +87,14 @@ pub(super) fn checkpoint(shared: &Shared) -> Result<(), DurabilityError> {
             Err(error) => tracing::error!("a checkpoint failed, and its writes stay in the journal: {error}"),
         }
     }
-    outcome?.map_or(Ok(()), Err)
+    outcome.inspect(|_| history::after_checkpoint(shared))
 }
 
 struct Changed {
     key: ObjectKey,
     row: ObjectRow,
     tail: Vec<Arc<Delta>>,
+    times_ms: Vec<i64>,
     is_in_journal: bool,
     was_stranded: bool,
 }
@@ -102,6 +109,7 @@ fn fold_and_trim(shared: &Shared) -> Result<Option<DurabilityError>, DurabilityE
             key: *key,
             row: account.row.clone(),
             tail: account.tail.clone(),
+            times_ms: account.times_ms.clone(),
             is_in_journal: account.changed_in_batch.is_some(),
             was_stranded: account.is_stranded,
         })
@@ -115,6 +123,7 @@ fn fold_and_trim(shared: &Shared) -> Result<Option<DurabilityError>, DurabilityE
 
     let (mut damage, mut repaired) = (None, Vec::new());
     if let Some(remote) = &shared.remote {
+        write_history(shared, &changed)?;
         write_images(shared, remote, &changed)?;
     } else {
         for object in &mut changed {
@@ -123,6 +132,7 @@ fn fold_and_trim(shared: &Shared) -> Result<Option<DurabilityError>, DurabilityE
                 found => damage = damage.or(found),
             }
         }
+        write_history(shared, &changed)?;
         write_files(shared, &changed)?;
     }
     // At once, whatever fails next: from here on the store may drop these deltas, so nothing may cut the files back.
@@ -157,13 +167,21 @@ fn strand_if_damaged(shared: &Shared, object: &mut Changed) -> Result<Option<Dur
     tracing::error!("{damage}");
     let tail = std::mem::take(&mut object.tail);
     if object.is_in_journal {
-        stranded::keep(&shared.folder.path, object.key, &tail)?;
+        stranded::keep(&shared.folder.path, object.key, &tail, &object.times_ms)?;
     }
     let mut ledger = shared.ledger.lock();
     let account = ledger.objects.get_mut(&object.key).expect("a changed object stays in the ledger");
     account.is_stranded = true;
     account.session.failure.get_or_insert_with(|| Arc::new(JournalError::Damaged(damage.to_string())));
     Ok(Some(damage))
+}
+
+fn write_history(shared: &Shared, changed: &[Changed]) -> Result<(), DurabilityError> {
+    let folds = changed.iter().filter(|object| !object.tail.is_empty()).map(|object| {
+        let Changed { key, row, tail, times_ms, was_stranded, .. } = object;
+        Fold { key: *key, row, tail, times_ms, is_repeat: *was_stranded }
+    });
+    history::before_checkpoint(shared, folds.collect())
 }
 
 fn write_files(shared: &Shared, changed: &[Changed]) -> Result<(), DurabilityError> {
@@ -209,6 +227,7 @@ fn advance_bases(shared: &Shared, changed: Vec<Changed>) -> Vec<(ObjectKey, Obje
             let account = ledger.objects.get_mut(&key).expect("a changed object stays in the ledger");
             (account.row.seq, account.row.pages) = (row.seq, row.pages);
             account.tail = account.tail.split_off(tail.len());
+            account.times_ms = account.times_ms.split_off(tail.len());
             let image = account.session.image.clone();
             drop(ledger);
             image.checkpointed(row.seq, row.pages);

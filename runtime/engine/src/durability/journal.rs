@@ -5,13 +5,13 @@
 use std::io::{BufWriter, Write};
 use std::sync::Arc;
 use std::task::Waker;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
 use super::record::Record;
 use super::shared::Shared;
-use super::{Confirmations, DATABASE_FAULT, Entry, JournalError};
+use super::{Confirmations, DATABASE_FAULT, Entry, JournalError, history};
 use crate::store::StoreError;
 
 /// The size of the journal's rows, and so of the memory that writing or reading a batch takes.
@@ -121,6 +121,8 @@ fn commit(shared: &Shared, submissions: &mut [Submission]) -> Vec<Outcome> {
 
     let mut ledger = shared.ledger.lock();
     let (batch, journal_bytes) = (ledger.last_batch + 1, ledger.journal_bytes);
+    ledger.last_commit_ms = history::commit_time_ms(ledger.last_commit_ms);
+    entries.iter_mut().for_each(|entry| entry.record.time_ms = ledger.last_commit_ms);
     let admit = |entry: &&mut Entry| match ledger.account_of(entry.record.key, entry.writer) {
         Some(account) => {
             if entry.is_doomed {
@@ -179,11 +181,10 @@ fn append(shared: &Shared, batch: u64, journal_bytes: u64, records: &[&Record]) 
     {
         return Err(JournalError::Full(if shared.remote.is_some() { DATABASE_FAULT.into() } else { cause }));
     }
-    let time_ms = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as i64);
     let part_bytes = records.iter().map(|record| record.weight_bytes()).sum::<u64>().min(PART_BYTES);
     let appended = shared.store.append(batch, &|parts| {
         let mut out = BufWriter::with_capacity(part_bytes as usize, parts);
-        records.iter().try_for_each(|record| record.write(time_ms, &mut out))?;
+        records.iter().try_for_each(|record| record.write(&mut out))?;
         out.flush()
     });
     appended.or_else(|error| resolve_unclear(shared, batch, error))

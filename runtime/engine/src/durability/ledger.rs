@@ -25,6 +25,8 @@ pub(super) struct Ledger {
     /// Changes whenever the store's rows may have, so that a row read without the lock can be trusted or not.
     pub checkpoints: u64,
     pub writers_made: u64,
+    /// No later commit gets an earlier time.
+    pub last_commit_ms: i64,
     /// Only in a cluster.
     pub holdings: Holdings,
 }
@@ -35,6 +37,8 @@ pub(super) struct Account {
     pub row: ObjectRow,
     /// The durable deltas that the base file may lack.
     pub tail: Vec<Arc<Delta>>,
+    /// When each of those was committed.
+    pub times_ms: Vec<i64>,
     /// The last batch to change the object, until the store's row has caught up with it.
     pub changed_in_batch: Option<u64>,
     /// Some of `tail` is kept by [`super::stranded`], and may have left the journal.
@@ -82,6 +86,7 @@ impl Account {
         }
         self.row.alarm_ms = record.alarm.unwrap_or(self.row.alarm_ms);
         self.tail.extend(record.delta.clone());
+        self.times_ms.extend(record.delta.as_ref().map(|_| record.time_ms));
         self.changed_in_batch = Some(batch);
     }
 

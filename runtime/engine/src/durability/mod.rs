@@ -11,6 +11,7 @@ mod copy;
 mod disk;
 mod error;
 mod folder;
+mod history;
 mod imports;
 mod journal;
 mod known;
@@ -43,6 +44,7 @@ pub use self::copy::{Adoption, Copied, CopyError, Place, adopt_shared_catalog, c
 use self::disk::{Disk, LocalDisk};
 pub use self::error::{DATABASE_FAULT, DurabilityError, JournalError};
 use self::folder::StateFolder;
+pub use self::history::{BUILTIN_WORKER, Found, HistoryError, Point, Retention, Span, Timeline};
 pub use self::imports::Imports;
 use self::journal::Submission;
 pub use self::lease::{Lease, LeaseTime};
@@ -73,6 +75,7 @@ pub struct Options {
     pub store_patience: Duration,
     /// With a shared store, the files of objects that are not in use are deleted past this.
     pub cache_bytes: u64,
+    pub history: Retention,
 }
 
 impl Options {
@@ -95,6 +98,7 @@ impl Default for Options {
             max_backlog_bytes: 192 << 20,
             store_patience: Duration::from_secs(5),
             cache_bytes: 10_000_000_000,
+            history: Retention::UNBOUNDED,
         }
     }
 }
@@ -124,7 +128,12 @@ impl Durability {
         let folder = StateFolder::open(state_dir)?;
         let store = EmbeddedStore::open(&folder.store())?;
         store.stop_syncing()?;
-        Self::start(folder, Arc::new(store), Arc::new(UnsyncedDisk), Options::default())
+        Self::start(
+            folder,
+            Arc::new(store),
+            Arc::new(UnsyncedDisk),
+            Options { history: Retention::DEFAULT, ..Options::default() },
+        )
     }
 
     /// For a node of a cluster. It has no lease and holds no partitions yet, and the folder is only its cache.
@@ -146,6 +155,7 @@ impl Durability {
         this.spawn("journal", journal::run)?;
         this.spawn("checkpoint", checkpoint::run)?;
         (0..remote::LOADERS).try_for_each(|_| this.spawn("loader", remote::run_loader))?;
+        this.spawn_thinner()?;
         Ok(Arc::new(this))
     }
 
@@ -158,6 +168,7 @@ impl Durability {
         let ledger = recovery::recover(&*store, &folder.path)?;
         let alarms_at_start = recovery::alarms(&*store, &ledger)?;
         let shared = Shared::new(folder, store, disk, options, ledger, None)?;
+        history::resume(&shared)?;
         let more_keys = shared.known.learn(&*shared.store, None)?;
         shared.checkpoints.request();
 
@@ -171,6 +182,7 @@ impl Durability {
             }
             checkpoint::run(shared);
         })?;
+        this.spawn_thinner()?;
         Ok(Arc::new(this))
     }
 
@@ -299,9 +311,14 @@ impl Durability {
         Ok(())
     }
 
+    fn spawn_thinner(&self) -> Result<(), DurabilityError> {
+        if self.shared.options.history.needs_thinning() { self.spawn("thinner", history::run_thinner) } else { Ok(()) }
+    }
+
     fn stop_threads(&self) {
         self.shared.queue.close();
         self.shared.checkpoints.stop();
+        self.shared.history.wake_thinner();
         self.shared.remote.iter().for_each(|remote| remote.fetches.close());
         // The journal's own thread gets here if a `Confirmations` held the last reference.
         for thread in self.threads.lock().drain(..).filter(|it| it.thread().id() != thread::current().id()) {

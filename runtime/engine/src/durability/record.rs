@@ -22,6 +22,8 @@ pub(super) struct Record {
     pub name: Option<Arc<str>>,
     pub delta: Option<Arc<Delta>>,
     pub alarm: Option<Option<i64>>,
+    /// Set when its batch is made.
+    pub time_ms: i64,
 }
 
 impl Record {
@@ -35,7 +37,7 @@ impl Record {
         OVERHEAD_BYTES + name_bytes + self.delta.as_ref().map_or(0, |delta| delta.pinned_bytes())
     }
 
-    pub fn write(&self, time_ms: i64, out: impl Write) -> io::Result<()> {
+    pub fn write(&self, out: impl Write) -> io::Result<()> {
         let mut out = Checksummed { stream: out, hasher: crc32fast::Hasher::new() };
         let flags = self.name.as_ref().map_or(0, |_| HAS_NAME)
             | self.delta.as_ref().map_or(0, |_| HAS_DELTA)
@@ -44,7 +46,7 @@ impl Record {
         out.write_all(&self.key.namespace.0.to_le_bytes())?;
         out.write_all(&self.key.id.0)?;
         out.write_all(&self.key.facet.to_le_bytes())?;
-        out.write_all(&time_ms.to_le_bytes())?;
+        out.write_all(&self.time_ms.to_le_bytes())?;
         if let Some(name) = &self.name {
             out.write_all(&(name.len() as u32).to_le_bytes())?;
             out.write_all(name.as_bytes())?;
@@ -71,8 +73,9 @@ impl Record {
             id: ObjectId(bytes(&mut from)?),
             facet: u32::from_le_bytes(bytes(&mut from)?),
         };
-        let _time_ms: [u8; 8] = bytes(&mut from)?;
-        let mut record = Self { key, name: None, delta: None, alarm: (flags & CLEARS_ALARM != 0).then_some(None) };
+        let time_ms = i64::from_le_bytes(bytes(&mut from)?);
+        let mut record =
+            Self { key, name: None, delta: None, alarm: (flags & CLEARS_ALARM != 0).then_some(None), time_ms };
         if flags & HAS_NAME != 0 {
             let length = u32::from_le_bytes(bytes(&mut from)?);
             record.name = Some(io::read_to_string((&mut from).take(length.into()))?.into());

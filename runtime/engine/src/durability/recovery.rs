@@ -30,6 +30,7 @@ pub(super) fn recover(store: &dyn Store, scratch_folder: &Arc<Path>) -> Result<L
         }
         account.check_follows(&record).map_err(in_batch(batch))?;
         account.apply(&record, batch);
+        ledger.last_commit_ms = record.time_ms;
         ledger.journal_bytes += record.weight_bytes();
     }
     Ok(ledger)

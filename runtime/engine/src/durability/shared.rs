@@ -11,6 +11,7 @@ use super::backlog::Backlog;
 use super::checkpoint::Checkpoints;
 use super::disk::Disk;
 use super::folder::StateFolder;
+use super::history::History;
 use super::journal::Queue;
 use super::known::KnownObjects;
 use super::lease::Lease;
@@ -32,6 +33,7 @@ pub(super) struct Shared {
     pub backlog: Backlog,
     pub checkpoints: Checkpoints,
     pub holds: Holds,
+    pub history: History,
     pub lease: Lease,
     /// With a store that nodes share.
     pub remote: Option<Remote>,
@@ -57,6 +59,7 @@ impl Shared {
             queue: Queue::default(),
             checkpoints: Checkpoints::default(),
             holds: Holds::default(),
+            history: History::new(),
             lease: if remote.is_some() { Lease::not_begun() } else { Lease::endless() },
             known: KnownObjects::new(),
             remote,

@@ -39,14 +39,19 @@ fn path_of(state_folder: &Path, ObjectKey { namespace, id, facet }: ObjectKey) -
 }
 
 /// Durably replaces what is kept of the object.
-pub(super) fn keep(state_folder: &Path, key: ObjectKey, tail: &[Arc<Delta>]) -> Result<(), DurabilityError> {
+pub(super) fn keep(
+    state_folder: &Path,
+    key: ObjectKey,
+    tail: &[Arc<Delta>],
+    times_ms: &[i64],
+) -> Result<(), DurabilityError> {
     let (folder, path) = (state_folder.join(FOLDER), path_of(state_folder, key));
     let write = || {
         create_folder(&folder)?;
         let draft = path.with_extension("new");
         let mut out = BufWriter::new(File::create(&draft)?);
-        for delta in tail {
-            Record { key, name: None, delta: Some(delta.clone()), alarm: None }.write(0, &mut out)?;
+        for (delta, &time_ms) in tail.iter().zip(times_ms) {
+            Record { key, name: None, delta: Some(delta.clone()), alarm: None, time_ms }.write(&mut out)?;
         }
         out.into_inner()?.sync_all()?;
         fs::rename(draft, &path)?;
@@ -72,9 +77,11 @@ pub(super) fn recover(ledger: &mut Ledger, store: &dyn Store, state_folder: &Arc
         let records = read(&path, state_folder).map_err(DurabilityError::file(&path))?;
         let Some(key) = records.first().map(|record| record.key) else { continue };
         let row = store.object(key)?.unwrap_or_default();
-        let deltas = records.into_iter().filter_map(|record| record.delta);
-        let tail = deltas.filter(|delta| delta.header().seq > row.seq).collect();
-        ledger.objects.insert(key, Account { tail, is_stranded: true, ..Account::new(row) });
+        // A record that was kept without its time was committed by now.
+        let time_ms = |record: &Record| if record.time_ms == 0 { solid_clock::now_ms() } else { record.time_ms };
+        let deltas = records.iter().filter_map(|record| Some((record.delta.clone()?, time_ms(record))));
+        let (tail, times_ms) = deltas.filter(|(delta, _)| delta.header().seq > row.seq).unzip();
+        ledger.objects.insert(key, Account { tail, times_ms, is_stranded: true, ..Account::new(row) });
     }
     Ok(())
 }

@@ -32,7 +32,7 @@ impl Writer {
             account.session.entries_in_flight += 1;
         }
         let name = self.unrecorded_name.take_if(|_| !commit.is_empty());
-        let record = Record { key: self.key, name, delta: commit.delta.map(Arc::new), alarm: commit.alarm };
+        let record = Record { key: self.key, name, delta: commit.delta.map(Arc::new), alarm: commit.alarm, time_ms: 0 };
         Entry { record, token, writer: self.number, is_doomed: false, ledger: Some(self.ledger.clone()) }
     }
 }

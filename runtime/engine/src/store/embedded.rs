@@ -7,10 +7,11 @@ use parking_lot::Mutex;
 use rusqlite::{CachedStatement, Connection, OpenFlags, OptionalExtension, Row, params};
 use solid_protocol::{NamespaceId, ObjectId, ObjectKey};
 
+use super::history_file::HistoryFile;
 use super::part_files::{BatchFile, MIN_PART_BYTES, PartFiles};
 use super::{
-    CatalogRows, FacetRow, ImportChange, ImportRow, JournalPosition, KeyRange, NamespaceRow, ObjectRow, Search, Store,
-    StoreError,
+    CatalogRows, FacetRow, HistoryRow, ImportChange, ImportRow, JournalPosition, KeyRange, NamespaceRow, NodeId,
+    ObjectRow, Search, Store, StoreError,
 };
 
 const PART_BITS: u32 = 20;
@@ -25,6 +26,7 @@ pub struct EmbeddedStore {
     reader: Mutex<Connection>,
     writer: Mutex<Connection>,
     part_files: PartFiles,
+    history: HistoryFile,
 }
 
 impl EmbeddedStore {
@@ -38,10 +40,12 @@ impl EmbeddedStore {
         writer.execute_batch(WRITER_PRAGMAS)?;
         // This always writes, so whatever an earlier process left readable is durable afterwards.
         writer.execute_batch(include_str!("embedded.sql"))?;
-        Ok(Self { reader: Mutex::new(connect()?), writer: Mutex::new(writer), part_files })
+        let history = HistoryFile::new(path.with_file_name("history.sqlite"), last_batch(&writer)?);
+        Ok(Self { reader: Mutex::new(connect()?), writer: Mutex::new(writer), part_files, history })
     }
 
     pub(crate) fn stop_syncing(&self) -> Result<(), StoreError> {
+        self.history.stop_syncing();
         Ok(self.writer.lock().pragma_update(None, "synchronous", "OFF")?)
     }
 
@@ -87,8 +91,7 @@ impl Store for EmbeddedStore {
     }
 
     fn last_batch(&self) -> Result<u64, StoreError> {
-        let sql = "SELECT max(trimmed_batch, coalesce((SELECT max(position) FROM journal), 0) >> ?) FROM node";
-        Ok(self.writer.lock().query_row(sql, [PART_BITS], |row| row.get::<_, i64>(0))? as u64)
+        last_batch(&self.writer.lock())
     }
 
     fn part_after(&self, position: JournalPosition) -> Result<Option<(JournalPosition, Vec<u8>)>, StoreError> {
@@ -218,6 +221,33 @@ impl Store for EmbeddedStore {
         })
     }
 
+    fn history_keys(&self, first: &[u8], last: &[u8], limit: u32) -> Result<Vec<Vec<u8>>, StoreError> {
+        self.history.keys(first, last, limit)
+    }
+
+    fn history_rows(&self, keys: &[Vec<u8>]) -> Result<Vec<HistoryRow>, StoreError> {
+        self.history.rows(keys)
+    }
+
+    fn put_history(&self, rows: &[HistoryRow]) -> Result<(), StoreError> {
+        let last_batch = last_batch(&self.reader.lock())?;
+        self.history.put(rows, last_batch)
+    }
+
+    fn delete_history(&self, keys: &[Vec<u8>]) -> Result<(), StoreError> {
+        self.history.delete(keys)
+    }
+
+    fn is_vouched_for(&self, _: Option<NodeId>) -> Result<bool, StoreError> {
+        Ok(!self.rows("SELECT 1 FROM vouched JOIN node USING (starts)", [], |_| Ok(()))?.is_empty())
+    }
+
+    fn vouch_for(&self, _: Option<NodeId>, is_sound: bool) -> Result<(), StoreError> {
+        let sql =
+            if is_sound { "REPLACE INTO vouched SELECT 1, starts FROM node" } else { "DELETE FROM vouched WHERE id" };
+        self.write(|writer| Ok(writer.execute_batch(sql)?))
+    }
+
     fn catalog(&self) -> Result<CatalogRows, StoreError> {
         let namespaces = self.rows("SELECT * FROM namespaces ORDER BY id", [], |row| {
             let (id, worker, class, former_class, unique_key, folder, retired) = row.try_into()?;
@@ -251,6 +281,11 @@ impl Store for EmbeddedStore {
         });
         saved.map(|()| true)
     }
+}
+
+fn last_batch(connection: &Connection) -> Result<u64, StoreError> {
+    let sql = "SELECT max(trimmed_batch, coalesce((SELECT max(position) FROM journal), 0) >> ?) FROM node";
+    Ok(connection.query_row(sql, [PART_BITS], |row| row.get::<_, i64>(0))? as u64)
 }
 
 struct Parts<'a> {

@@ -48,5 +48,12 @@ CREATE TABLE IF NOT EXISTS imports (
   key BLOB PRIMARY KEY,
   value BLOB NOT NULL
 ) WITHOUT ROWID;
+-- It keeps step with node.starts until a program that does not know of it opens the store.
+CREATE TABLE IF NOT EXISTS vouched (
+  id INTEGER PRIMARY KEY CHECK (id = 1),
+  starts INTEGER NOT NULL
+);
+INSERT INTO vouched SELECT 1, 0 WHERE NOT EXISTS (SELECT * FROM node);
+UPDATE vouched SET starts = starts + 1;
 INSERT INTO node VALUES (1, 1, 0) ON CONFLICT DO UPDATE SET starts = starts + 1;
 COMMIT;

@@ -5,6 +5,7 @@
 //! committed or not.
 
 mod embedded;
+mod history_file;
 mod part_files;
 mod search;
 mod shared;
@@ -95,6 +96,11 @@ pub enum ImportChange<'a> {
     Delete(&'a [Vec<u8>]),
 }
 
+/// A key and its value, which is under a megabyte.
+pub type HistoryRow = (Vec<u8>, Vec<u8>);
+
+pub const MAX_HISTORY_KEY_BYTES: usize = 43;
+
 pub trait Store: Send + Sync {
     /// Commits batch number `batch`. Each `write` that `fill` makes becomes one part.
     fn append(&self, batch: u64, fill: &dyn Fn(&mut dyn Write) -> io::Result<()>) -> Result<(), StoreError>;
@@ -147,6 +153,24 @@ pub trait Store: Send + Sync {
     fn import_range(&self, after: &[u8], last: &[u8], limit: u32) -> Result<Vec<ImportRow>, StoreError>;
 
     fn change_import_rows(&self, change: ImportChange) -> Result<(), StoreError>;
+
+    /// Up to `limit` keys from `first` to `last`, in order.
+    fn history_keys(&self, first: &[u8], last: &[u8], limit: u32) -> Result<Vec<Vec<u8>>, StoreError>;
+
+    /// The rows that exist, in any order.
+    fn history_rows(&self, keys: &[Vec<u8>]) -> Result<Vec<HistoryRow>, StoreError>;
+
+    /// Adds or replaces a few megabytes of rows. If it is cut short, those that it stored have the lowest keys.
+    fn put_history(&self, rows: &[HistoryRow]) -> Result<(), StoreError>;
+
+    /// It need not be atomic.
+    fn delete_history(&self, keys: &[Vec<u8>]) -> Result<(), StoreError>;
+
+    /// Whether every process that has had the journal of `node`, or else this process's own, has vouched for it.
+    fn is_vouched_for(&self, node: Option<NodeId>) -> Result<bool, StoreError>;
+
+    /// Says that this process stores a journal's history before it folds any of it, or takes that back.
+    fn vouch_for(&self, node: Option<NodeId>, is_sound: bool) -> Result<(), StoreError>;
 
     fn catalog(&self) -> Result<CatalogRows, StoreError>;
 

@@ -74,6 +74,9 @@ pub trait SharedStore: Store {
     /// Becomes a new member, which offers no classes yet. An earlier membership is left to be buried.
     fn join(&self, address: &str, lease: Duration) -> Result<NodeId, StoreError>;
 
+    /// What the last `join` returned.
+    fn node(&self) -> NodeId;
+
     /// Makes the lease end its whole length from now. Fails as `Fenced` once this node is buried, and gives up within a
     /// third of the lease.
     fn renew(&self) -> Result<(), StoreError>;

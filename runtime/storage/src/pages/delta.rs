@@ -47,14 +47,28 @@ impl Delta {
     /// The delta that replaces whatever the file holds with the `pages` that `from` has.
     pub fn replacing_all(seq: u64, pages: u32, from: impl Read, scratch_folder: &Arc<Path>) -> io::Result<Self> {
         let mut from = BufReader::with_capacity(READ_BUFFER_BYTES, from);
+        let changes = (0..pages).map(|page| {
+            let mut content = [0; PAGE_BYTES];
+            from.read_exact(&mut content).map(|()| (page, [0; PAGE_BYTES], content))
+        });
+        Self::of_changes(seq, 0, pages, changes, scratch_folder)
+    }
+
+    /// Each change is a page, what it holds once the file is cut to `kept_pages`, and what it is to hold.
+    pub fn of_changes(
+        seq: u64,
+        kept_pages: u32,
+        pages: u32,
+        changes: impl Iterator<Item = io::Result<(u32, Page, Page)>>,
+        scratch_folder: &Arc<Path>,
+    ) -> io::Result<Self> {
         let mut body = BufWriter::with_capacity(READ_BUFFER_BYTES, Scratch::new(scratch_folder));
-        let mut content = [0; PAGE_BYTES];
-        for page in 0..pages {
-            from.read_exact(&mut content)?;
-            write_ranges(&mut body, page, &[0; PAGE_BYTES], &content)?;
+        for change in changes {
+            let (page, old, new) = change?;
+            write_ranges(&mut body, page, &old, &new)?;
         }
         let body = body.into_inner()?;
-        let header = DeltaHeader { seq, kept_pages: 0, pages, body_bytes: body.length() };
+        let header = DeltaHeader { seq, kept_pages, pages, body_bytes: body.length() };
         Ok(Self { header, body, pinned_pages: 0 })
     }
 
@@ -87,7 +101,7 @@ impl Delta {
     }
 
     /// Calls `apply(page, offset, bytes)` for each range.
-    pub(super) fn for_each_range(&self, apply: impl FnMut(u32, usize, &[u8]) -> io::Result<()>) -> io::Result<()> {
+    pub fn for_each_range(&self, apply: impl FnMut(u32, usize, &[u8]) -> io::Result<()>) -> io::Result<()> {
         match &self.body {
             Scratch::Memory { bytes, .. } => self.read_ranges(bytes.as_slice(), apply),
             Scratch::File { .. } => self.read_ranges(self.file_reader(), apply),

@@ -5,9 +5,9 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use super::{Chunks, CopyError, End, Rows, Source, Target};
-use crate::durability::DurabilityError;
 use crate::durability::remote::images::{Upload, chunk_keys, read_chunks, unpack};
 use crate::durability::remote::settle_estate;
+use crate::durability::{DurabilityError, Retention};
 use crate::store::{CatalogRows, NodeId, SharedStore, Store};
 
 const LEASE: Duration = Duration::from_secs(4);
@@ -42,7 +42,7 @@ impl Guest {
         let deadline = Instant::now() + EXPIRY_PATIENCE;
         while let Some(other) = guest.other_member()? {
             if guest.store.bury(other, false)? {
-                settle_estate(&*guest.store, other, &scratch_folder.into())?;
+                settle_estate(&*guest.store, other, Retention::UNBOUNDED, &scratch_folder.into())?;
             } else if Instant::now() < deadline {
                 std::thread::sleep(EXPIRY_CHECK_INTERVAL);
             } else {

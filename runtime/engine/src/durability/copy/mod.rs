@@ -16,7 +16,7 @@ use solid_storage::PAGE_BYTES;
 pub use self::adopt::{Adoption, adopt_shared_catalog, is_note};
 use self::folder::{FolderSource, FolderTarget};
 use self::guest::Guest;
-use super::DurabilityError;
+use super::{DurabilityError, history};
 use crate::store::{
     CatalogRows, Chunk, ImportChange, LAST_IMPORT_KEY, ObjectRow, ROWS_PER_CALL, SharedStore, Store, StoreError,
 };
@@ -138,6 +138,7 @@ pub fn copy_store(
         writer.change_import_rows(ImportChange::Put(rows))?;
         after.clone_from(last);
     }
+    history::copy(reader, writer)?;
     source.check_undisturbed()?;
     replace_catalog(&mark, &catalog).map(|()| copied)
 }

@@ -12,6 +12,7 @@ use solid_protocol::ObjectKey;
 use solid_storage::{Base, Image};
 
 use super::images::{Change, ImageFile, Upload, read_chunks};
+use crate::durability::history::{self, Fold, Retention};
 use crate::durability::ledger::Account;
 use crate::durability::record::Record;
 use crate::durability::recovery::JournalReader;
@@ -21,12 +22,17 @@ use crate::store::{NodeId, ROWS_PER_CALL, SharedStore};
 const PARTS_PER_QUERY: u32 = 4096;
 
 /// For the node that has become the executor of `node`, which is then removed. `scratch_folder` is its own.
-pub fn settle_estate(store: &dyn SharedStore, node: NodeId, scratch_folder: &Arc<Path>) -> Result<(), DurabilityError> {
+pub fn settle_estate(
+    store: &dyn SharedStore,
+    node: NodeId,
+    retention: Retention,
+    scratch_folder: &Arc<Path>,
+) -> Result<(), DurabilityError> {
     let mut records = read_journal(store, node, scratch_folder)?;
     let path = scratch_folder.join("estate.scratch");
     while !records.is_empty() {
         let group = std::iter::from_fn(|| records.pop_first()).take(ROWS_PER_CALL).collect();
-        fold(store, accounts(store, group)?, &path, scratch_folder)?;
+        fold(store, node, retention, accounts(store, group)?, &path, scratch_folder)?;
     }
     std::fs::remove_file(path).ok();
     Ok(store.remove(node)?)
@@ -66,13 +72,21 @@ fn accounts(store: &dyn SharedStore, group: Records) -> Result<Vec<(ObjectKey, A
 
 fn fold(
     store: &dyn SharedStore,
+    node: NodeId,
+    retention: Retention,
     accounts: Vec<(ObjectKey, Account)>,
     path: &Path,
     scratch_folder: &Arc<Path>,
 ) -> Result<(), DurabilityError> {
     let change = |(key, account): &(ObjectKey, Account)| Ok((*key, Change::of(account.row.pages, &account.tail)?));
     let changes = accounts.iter().map(change).collect::<io::Result<Vec<_>>>().map_err(DurabilityError::Recovery)?;
-    let mut sources = read_chunks(store, changes.iter().flat_map(|(key, change)| change.sources(*key)));
+    let source_keys = || changes.iter().flat_map(|(key, change)| change.sources(*key));
+    let folds = accounts.iter().filter(|(_, account)| !account.tail.is_empty()).map(|(key, account)| {
+        let Account { row, tail, times_ms, .. } = account;
+        Fold { key: *key, row, tail, times_ms, is_repeat: true }
+    });
+    history::record_estate(store, node, folds.collect(), source_keys(), retention, scratch_folder)?;
+    let mut sources = read_chunks(store, source_keys());
     let (file, mut upload, mut rows) = (ImageFile::create(path)?, Upload::new(store), Vec::new());
     for ((key, Account { mut row, tail, .. }), (_, change)) in accounts.into_iter().zip(&changes) {
         if let Some(last) = tail.last().map(|delta| delta.header()) {

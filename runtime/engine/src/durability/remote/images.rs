@@ -25,7 +25,7 @@ const CHUNK_BYTES: usize = CHUNK_PAGES as usize * PAGE_BYTES;
 pub const CHUNKS_PER_STATEMENT: usize = 128;
 const HASHES_PER_QUERY: u32 = 8192;
 
-type Content = [u8; CHUNK_BYTES];
+pub type Content = [u8; CHUNK_BYTES];
 
 fn chunk_count(pages: u32) -> u32 {
     pages.div_ceil(CHUNK_PAGES)

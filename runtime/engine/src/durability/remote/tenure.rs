@@ -10,7 +10,7 @@ use tokio::sync::oneshot;
 use super::fetch::{Fetched, Job};
 use super::{Remote, settle_estate};
 use crate::durability::ledger::{Account, Ledger};
-use crate::durability::{Alarm, Durability, DurabilityError, JournalError};
+use crate::durability::{Alarm, Durability, DurabilityError, JournalError, history};
 use crate::store::{NodeId, ObjectRow};
 
 const SETTLING_CHECK_INTERVAL: Duration = Duration::from_millis(1);
@@ -34,6 +34,10 @@ pub(in crate::durability) struct Holdings {
 impl Holdings {
     pub(super) fn of(&self, key: ObjectKey) -> Option<Holding> {
         self.partitions.get(&key.partition()).copied()
+    }
+
+    pub fn has(&self, key: ObjectKey) -> bool {
+        self.of(key).is_some()
     }
 
     pub(super) fn mark_learned(&mut self, partition: Partition, number: u64) {
@@ -60,6 +64,7 @@ impl Durability {
 
     /// Starts to hold partitions that the store has as this node's, and returns their alarms.
     pub fn take(&self, partitions: &[Partition]) -> Result<Vec<Alarm>, DurabilityError> {
+        history::before_taking(&self.shared)?;
         let mut partitions = partitions.to_vec();
         partitions.sort_unstable();
         let mut alarms = Vec::new();
@@ -117,7 +122,7 @@ impl Durability {
 
     /// See [`settle_estate`].
     pub fn settle_estate(&self, node: NodeId) -> Result<(), DurabilityError> {
-        settle_estate(&*self.remote().store, node, &self.shared.folder.path)
+        settle_estate(&*self.remote().store, node, self.shared.options.history, &self.shared.folder.path)
     }
 }
 

@@ -14,7 +14,8 @@ use crate::durability::disk::{Disk, LocalDisk};
 use crate::durability::folder::StateFolder;
 use crate::durability::{Durability, Options};
 use crate::store::{
-    CatalogRows, EmbeddedStore, FacetRow, ImportChange, ImportRow, JournalPosition, ObjectRow, Store, StoreError,
+    CatalogRows, EmbeddedStore, FacetRow, HistoryRow, ImportChange, ImportRow, JournalPosition, NodeId, ObjectRow,
+    Store, StoreError,
 };
 
 const SECTOR_BYTES: usize = 512;
@@ -250,6 +251,31 @@ impl Store for Faulty<Arc<EmbeddedStore>> {
 
     fn change_import_rows(&self, change: ImportChange) -> Result<(), StoreError> {
         self.real.change_import_rows(change)
+    }
+
+    fn history_keys(&self, first: &[u8], last: &[u8], limit: u32) -> Result<Vec<Vec<u8>>, StoreError> {
+        self.real.history_keys(first, last, limit)
+    }
+
+    fn history_rows(&self, keys: &[Vec<u8>]) -> Result<Vec<HistoryRow>, StoreError> {
+        self.real.history_rows(keys)
+    }
+
+    /// In two halves, as a database may.
+    fn put_history(&self, rows: &[HistoryRow]) -> Result<(), StoreError> {
+        rows.chunks(rows.len().div_ceil(2)).try_for_each(|rows| self.machine.around(|| self.real.put_history(rows)))
+    }
+
+    fn delete_history(&self, keys: &[Vec<u8>]) -> Result<(), StoreError> {
+        keys.chunks(keys.len().div_ceil(2)).try_for_each(|keys| self.machine.around(|| self.real.delete_history(keys)))
+    }
+
+    fn is_vouched_for(&self, node: Option<NodeId>) -> Result<bool, StoreError> {
+        self.real.is_vouched_for(node)
+    }
+
+    fn vouch_for(&self, node: Option<NodeId>, is_sound: bool) -> Result<(), StoreError> {
+        self.machine.around(|| self.real.vouch_for(node, is_sound))
     }
 
     fn catalog(&self) -> Result<CatalogRows, StoreError> {
