@@ -32,7 +32,7 @@ test("a clean project gets a short answer, and is left as it was", (t) => {
     "wrangler.json": config(["Room"], { vars: { GREETING: "not to be shown" }, cache: { enabled: false } }),
     "src/index.ts": `
       // request.cf.country, locationHint: "weur", env.IN_A_COMMENT
-      const text = "request.cf.country" + \`storage.getBookmarkForTime()\` + /env.IN_A_PATTERN/;
+      const text = "request.cf.country" + \`ctx.passThroughOnException()\` + /env.IN_A_PATTERN/;
       console.log("said at the top level");
       export class Room {}
       export default { fetch: (request, env, { country }) => new Response(text + env.GREETING + request.cf.tlsVersion + country) };`,
@@ -129,7 +129,6 @@ const USES_SEEN = [
   "differs jurisdiction jurisdiction",
   "differs pass-through passThroughOnException",
   "differs request-cf city colo country",
-  "missing point-in-time-recovery getBookmarkForTime",
   "missing unsupported-import abortIsolate zstdCompressSync",
   "note location-hint locationHint",
 ];

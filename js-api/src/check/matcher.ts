@@ -22,8 +22,6 @@ const MAY_BE_FUNCTION = /(Function|Call)Expression$/;
 const NEWER_MEMBERS = ["Math.sumPrecise", "Iterator.zip", "Iterator.zipKeyed"];
 
 const CALLS = new Map<string, Code>([
-  ["getBookmarkForTime", "point-in-time-recovery"],
-  ["onNextSessionRestoreBookmark", "point-in-time-recovery"],
   ["passThroughOnException", "pass-through"],
   ["mapVirtualHost", "unsupported-api"],
   ["jurisdiction", "jurisdiction"],

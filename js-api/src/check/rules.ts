@@ -41,12 +41,6 @@ export const RULES = {
     message: "The code uses JavaScript that this build's V8 does not have",
     remedy: "Add a polyfill, unless the code tests for it first.",
   },
-  "point-in-time-recovery": {
-    severity: "missing",
-    certain: false,
-    message: "There is no point-in-time recovery: these calls reject",
-    remedy: "Keep backups with `solid-workerd export`.",
-  },
   "stub-storage": {
     severity: "missing",
     certain: false,

@@ -1,5 +1,6 @@
 // The right to use one instance's storage. Workers code never holds it, only the objects that keep it private.
 import type { Context } from "../core/context.ts";
+import { wakeWhenDurable } from "../core/wakeups.ts";
 
 export interface StorageOptions {
   /** False for a class declared with `new_classes`, which has only the asynchronous methods. */
@@ -27,4 +28,12 @@ export class StorageHandle {
     this.onUse?.();
     return this.context.id;
   }
+}
+
+/** Resolves in a later turn, once the writes so far are durable. */
+export function durable(handle: StorageHandle): Promise<void> {
+  return new Promise((resolve) => {
+    handle.use();
+    wakeWhenDurable(resolve);
+  });
 }

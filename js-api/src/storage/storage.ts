@@ -3,46 +3,26 @@ import { defineInterface, defineReadonly, illegalInvocation, isObject } from "..
 import { flags } from "../core/flags.ts";
 import { assertGranted, GRANT } from "../core/guard.ts";
 import { declareOps } from "../core/ops.ts";
-import { wakeWhenDurable } from "../core/wakeups.ts";
 import { Arguments } from "./arguments.ts";
 import { markExperimental } from "./experimental.ts";
-import type { StorageHandle } from "./handle.ts";
+import { durable, type StorageHandle } from "./handle.ts";
 import { Operations } from "./operations.ts";
+import { bookmarkForTime, currentBookmark, refuseSnapshot, restoreBookmark, restoreTarget } from "./recovery.ts";
 import { SqlStorage } from "./sql.ts";
 import { SyncKvStorage } from "./sync-kv.ts";
 import { runSyncTransaction, runTransaction } from "./transaction.ts";
 
 const ops = declareOps<{
   op_storage_delete_all(storage: number, keepAlarm: boolean): void;
-  op_storage_bookmark(storage: number): string;
 }>();
 
 const NAME = "DurableObjectStorage";
-
-async function refuseRecovery(checkArguments?: () => unknown): Promise<never> {
-  checkArguments?.();
-  throw new Error("This Durable Object's storage back-end does not implement point-in-time recovery.");
-}
-
-/** Resolves in a later turn, once the writes so far are durable. */
-function durable(handle: StorageHandle): Promise<void> {
-  return new Promise((resolve) => {
-    handle.use();
-    wakeWhenDurable(resolve);
-  });
-}
 
 async function deleteAll(handle: StorageHandle, values: unknown[]): Promise<void> {
   new Arguments(NAME, "deleteAll", values).options(1, "PutOptions");
   if (handle.depth === 0) handle.options.beforeDeleteAll();
   ops.op_storage_delete_all(handle.use(), !flags.delete_all_deletes_alarm);
   handle.options.deleteFacets();
-}
-
-async function currentBookmark(handle: StorageHandle): Promise<string> {
-  const bookmark = ops.op_storage_bookmark(handle.use());
-  await durable(handle);
-  return bookmark;
 }
 
 export class DurableObjectStorage {
@@ -121,14 +101,12 @@ export class DurableObjectStorage {
     return currentBookmark(DurableObjectStorage.#of(this).handle);
   }
 
-  getBookmarkForTime(...values: unknown[]): Promise<never> {
-    DurableObjectStorage.#of(this);
-    return refuseRecovery(() => new Arguments(NAME, "getBookmarkForTime", values).timeMs(1));
+  getBookmarkForTime(...values: unknown[]): Promise<string> {
+    return bookmarkForTime(DurableObjectStorage.#of(this).handle, values);
   }
 
-  onNextSessionRestoreBookmark(...values: unknown[]): Promise<never> {
-    DurableObjectStorage.#of(this);
-    return refuseRecovery(() => new Arguments(NAME, "onNextSessionRestoreBookmark", values).string(1));
+  onNextSessionRestoreBookmark(...values: unknown[]): Promise<string> {
+    return restoreBookmark(DurableObjectStorage.#of(this).handle, values);
   }
 
   /** Without replicas, an object has seen every write that a bookmark can stand for. */
@@ -138,11 +116,11 @@ export class DurableObjectStorage {
   }
 
   snapshot(): Promise<never> {
-    return refuseRecovery();
+    return refuseSnapshot();
   }
 
-  onNextSessionRestore(): Promise<never> {
-    return refuseRecovery();
+  onNextSessionRestore(...values: unknown[]): Promise<string> {
+    return restoreTarget(DurableObjectStorage.#of(this).handle, values);
   }
 }
 

@@ -16,6 +16,7 @@ use crate::store::StoreError;
 
 /// The size of the journal's rows, and so of the memory that writing or reading a batch takes.
 const PART_BYTES: u64 = 1 << 20;
+const MAX_CLOCK_WAIT_MS: i64 = 10;
 const STORE_RETRY_PAUSE: Duration = Duration::from_millis(50);
 
 // On a fast disk, waking the journal's thread and being woken by it is a large part of a lone writer's latency. So while
@@ -86,6 +87,17 @@ pub(super) fn submit(shared: &Shared, submission: Submission, can_wait: bool) {
     state.submissions.push(submission);
     drop(state);
     shared.queue.changed.notify_one();
+}
+
+/// Waits for the batch in flight, and has all later ones dated after `time_ms`.
+pub(super) fn close_time(shared: &Shared, time_ms: i64) {
+    // So that closing times faster than they pass cannot carry the dates ahead of the clock.
+    if solid_clock::stops() == 0 {
+        std::thread::sleep(Duration::from_millis((time_ms - solid_clock::now_ms()).clamp(0, MAX_CLOCK_WAIT_MS) as u64));
+    }
+    let _no_batch = shared.queue.settling.lock();
+    let mut ledger = shared.ledger.lock();
+    ledger.last_commit_ms = ledger.last_commit_ms.max(time_ms + 1);
 }
 
 pub(super) fn run(shared: &Shared) {

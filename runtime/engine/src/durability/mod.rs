@@ -287,6 +287,11 @@ impl Durability {
         self.shared.backlog.is_too_large()
     }
 
+    /// Blocks until the commits that are dated up to `time_ms` are all that there will be.
+    pub fn close_time(&self, time_ms: i64) {
+        journal::close_time(&self.shared, time_ms);
+    }
+
     pub fn lease(&self) -> &Lease {
         &self.shared.lease
     }

@@ -66,6 +66,12 @@ impl Entry {
         self.token
     }
 
+    /// Whether its writer could still commit. From now until it settles, no load can take that away.
+    pub fn is_current(&self) -> bool {
+        let Some(ledger) = &self.ledger else { return false };
+        ledger.lock().account_of(self.record.key, self.writer).is_some_and(|account| account.session.failure.is_none())
+    }
+
     /// For tests: it will fail as if the store had, and so will its writer's later entries, but no others.
     pub fn doom(&mut self) {
         self.is_doomed = true;

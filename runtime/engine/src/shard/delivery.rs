@@ -53,6 +53,7 @@ impl Shard {
             }
             Mail::ObjectCall(call) => self.receive_call(call),
             Mail::Loaded(id, loaded) => self.finish_loading(id, loaded.map(|loaded| *loaded)),
+            Mail::Restored(finished) => self.finish_restore(*finished),
             Mail::Settled(tokens, outcome) => self.settle(&tokens, outcome),
             Mail::Errand(errand) => errand(self),
         }

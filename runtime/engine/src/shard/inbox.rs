@@ -22,6 +22,7 @@ pub(super) enum Mail {
     },
     ObjectCall(ObjectCall),
     Loaded(ContextId, Result<Box<(Image, Writer)>, Failure>),
+    Restored(Box<super::restore::Finished>),
     /// The oldest commit in flight of each of these contexts has settled.
     Settled(Vec<u64>, Result<(), Arc<JournalError>>),
     Errand(Box<dyn FnOnce(&mut Shard) + Send>),

@@ -29,6 +29,7 @@ pub mod operator;
 mod output_gate;
 mod requests;
 mod resets;
+mod restore;
 mod runaways;
 mod scheduler;
 mod sending;
@@ -70,6 +71,7 @@ pub use objects::overloaded;
 use output_gate::OutputGate;
 use requests::Request;
 use resets::ResetLog;
+pub use restore::{RestoreError, RestorePoint, RestoreTarget, Restored};
 use runaways::Running;
 pub use scheduler::{Scheduler, WorkerGuest};
 use sending::Outgoing;
@@ -110,6 +112,7 @@ pub struct Shard {
     facet_parents: FxHashMap<ObjectKey, ContextId>,
     hibernation: Hibernation,
     resets: ResetLog,
+    restores: restore::Restores,
     /// Objects that are still running on replaced code.
     handovers: Handovers,
     alarms: AlarmSchedule,
@@ -172,6 +175,7 @@ impl Shard {
             facet_parents: FxHashMap::default(),
             hibernation: Hibernation::default(),
             resets: ResetLog::default(),
+            restores: restore::Restores::default(),
             handovers: Handovers::default(),
             alarms: AlarmSchedule::default(),
             starts_alarms: true,

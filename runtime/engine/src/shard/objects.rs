@@ -101,7 +101,11 @@ impl Shard {
         }
     }
 
-    fn load(&mut self, id: ContextId, ObjectAddress { key, name }: ObjectAddress) {
+    pub(super) fn load(&mut self, id: ContextId, ObjectAddress { key, name }: ObjectAddress) {
+        // It is loaded when that ends.
+        if self.is_restoring(&key) {
+            return;
+        }
         if let Some(controls) = &mut self.test_controls {
             controls.note_start(key, name.as_ref());
         }
@@ -122,6 +126,12 @@ impl Shard {
     }
 
     pub(super) fn finish_loading(&mut self, id: ContextId, loaded: Result<(Image, Writer), Failure>) {
+        let Some(address) = self.instance(id).map(|instance| &instance.address) else { return };
+        if address.key.facet == 0 && loaded.as_ref().is_ok_and(|(image, _)| image.awaits_restore()) {
+            let address = address.clone();
+            drop(loaded);
+            return self.begin_pending_restore(address);
+        }
         let opened = loaded.and_then(|(image, writer)| self.open_store(image, writer));
         let Some(instance) = self.instance(id) else { return };
         match opened {

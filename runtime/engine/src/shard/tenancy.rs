@@ -101,6 +101,7 @@ impl Shard {
         let connected = self.hibernation.connected_objects().map(|key| (key, Work::Background));
         let noted = self.node.objects_with_unsettled_notes();
         let waiting = self.deferred.iter().map(|call| &call.object.key).chain(self.handovers.keys()).chain(&noted);
+        let waiting = waiting.chain(&self.restores.under_way);
         let mut survey = Survey::default();
         for (key, work) in running.chain(connected).chain(waiting.map(|key| (key, Work::Answering))) {
             let most = survey.entry(key.partition()).or_insert(work);

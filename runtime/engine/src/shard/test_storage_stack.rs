@@ -54,10 +54,6 @@ impl StorageStack {
     }
 }
 
-fn wake_times(session: &mut Session) -> Result<WakeTimes, StorageError> {
-    Ok(WakeTimes { alarm: Some(session.alarm()?), mailbox_ms: session.mailbox_state()?.due_ms() })
-}
-
 impl Shard {
     /// The objects of `exempt` run on, and keep their writes, through this push and its pop.
     pub(super) fn push_storage(&mut self, exempt: Vec<NamespaceId>) -> Result<(), Failure> {
@@ -127,7 +123,7 @@ impl Shard {
         let mut times = WakeTimes::default();
         self.rewrite_object(key, |session| {
             rewrite(session)?;
-            times = wake_times(session)?;
+            times = session.wake_times()?;
             Ok(())
         })?;
         // As under Cloudflare's pool, an alarm that outlives a suite's or a test's step stays stored but does not run.

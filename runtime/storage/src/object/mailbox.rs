@@ -1,5 +1,6 @@
 //! The tables behind `solid:objects`. js-api/src/mailbox defines and queries them; here they get their place in the
-//! object's transaction, a time at which the object must be woken, and a way through `deleteAll()`.
+//! object's transaction, a time at which the object must be woken, and a way through `deleteAll()` and
+//! restores.
 
 use rusqlite::{Connection, ffi};
 use rustc_hash::FxHashMap;
@@ -17,6 +18,19 @@ pub(super) const NOTHING_DUE: i64 = 0;
 /// Tables come before their indexes.
 const LIST_SCHEMA: &str = "SELECT sql, iif(type = 'table', name, NULL) FROM sqlite_master \
     WHERE tbl_name GLOB '_cf_MAILBOX_*' AND sql NOT NULL ORDER BY type DESC";
+
+/// Each of these was since delivered or given up on, or is still waiting. A new origin makes any number safe to use.
+const FORGET_PAST_SENDS: &str = "DELETE FROM _cf_MAILBOX_outbox; DELETE FROM _cf_MAILBOX_lanes; \
+    DELETE FROM _cf_MAILBOX_jobs WHERE kind = 'send'; UPDATE _cf_MAILBOX_self SET origin = lower(hex(randomblob(16)))";
+/// The rows that a restore takes from the present.
+const PROMISES: [(&str, &str); 4] = [
+    ("_cf_MAILBOX_self", "true"),
+    ("_cf_MAILBOX_outbox", "true"),
+    ("_cf_MAILBOX_lanes", "true"),
+    ("_cf_MAILBOX_jobs", "kind != 'reminder'"),
+];
+const FIRST_DUE: &str =
+    "SELECT min(due_ms) FROM (SELECT due_ms FROM _cf_MAILBOX_lanes UNION ALL SELECT due_ms FROM _cf_MAILBOX_jobs)";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MailboxState {
@@ -58,6 +72,10 @@ impl Session {
             Some(time_ms) => MailboxState::DueAt(time_ms),
         };
         Ok(*self.facts.mailbox.insert(state))
+    }
+
+    pub fn wake_times(&mut self) -> Result<WakeTimes> {
+        Ok(WakeTimes { alarm: Some(self.alarm()?), mailbox_ms: self.mailbox_state()?.due_ms() })
     }
 
     pub fn set_mailbox_state(&mut self, state: MailboxState) -> Result<()> {
@@ -122,6 +140,28 @@ impl Session {
         self.set_mailbox_state(state)?;
         copy_tables(aside.connection(), self.database.connection())
     }
+
+    /// For a database that has just gone back in time. Its sends and their numbering become those of `present`, whose
+    /// effects join its own, so that no receiver misses or skips a message. The rest belongs with the data.
+    pub(super) fn keep_sending(&mut self, present: Option<&Database>) -> Result<()> {
+        let had_tables = self.database.connection().table_exists(Some(c"main"), c"_cf_MAILBOX_self")?;
+        if !had_tables && present.is_none() {
+            return Ok(());
+        }
+        self.begin_write()?;
+        let to = self.database.connection();
+        if had_tables {
+            to.execute_batch(FORGET_PAST_SENDS)?;
+        }
+        if let Some(from) = present.map(Database::connection) {
+            if !had_tables {
+                copy_schema(from, to, |_| Ok(()))?;
+            }
+            PROMISES.into_iter().try_for_each(|(table, condition)| copy_rows(from, to, table, condition))?;
+        }
+        let due_ms: Option<f64> = to.query_row(FIRST_DUE, [], |row| row.get(0))?;
+        self.set_mailbox_state(due_ms.map_or(MailboxState::Idle, |due_ms| MailboxState::DueAt(due_ms as i64)))
+    }
 }
 
 fn for_each_row(
@@ -142,16 +182,26 @@ fn for_each_row(
     outcome
 }
 
+fn prepare(connection: &Connection, sql: &[u8]) -> Result<Statement> {
+    Statement::prepare(connection, sql).map(|(statement, _)| statement)
+}
+
 fn copy_tables(from: &Connection, to: &Connection) -> Result<()> {
-    let prepare = |connection, sql: &[u8]| Statement::prepare(connection, sql).map(|(statement, _)| statement);
+    copy_schema(from, to, |table| copy_rows(from, to, table, "true"))
+}
+
+/// Calls `fill` with each table's name, before its indexes exist.
+fn copy_schema(from: &Connection, to: &Connection, fill: impl Fn(&str) -> Result<()>) -> Result<()> {
     for_each_row(&mut prepare(from, LIST_SCHEMA.as_bytes())?, &[], |definition| {
         prepare(to, definition.cell(0).bytes())?.run(&[])?;
         let Value::Text(table) = definition.cell(1) else { return Ok(()) };
-        let table = String::from_utf8_lossy(table);
-        let mut select = prepare(from, format!("SELECT * FROM {table}").as_bytes())?;
-        let columns = select.column_count();
-        let mut insert =
-            prepare(to, format!("INSERT INTO {table} VALUES ({})", vec!["?"; columns].join(",")).as_bytes())?;
-        for_each_row(&mut select, &[], |row| insert.run(&(0..columns).map(|at| row.cell(at)).collect::<Vec<_>>()))
+        fill(&String::from_utf8_lossy(table))
     })
+}
+
+fn copy_rows(from: &Connection, to: &Connection, table: &str, condition: &str) -> Result<()> {
+    let mut select = prepare(from, format!("SELECT * FROM {table} WHERE {condition}").as_bytes())?;
+    let columns = select.column_count();
+    let mut insert = prepare(to, format!("REPLACE INTO {table} VALUES ({})", vec!["?"; columns].join(",")).as_bytes())?;
+    for_each_row(&mut select, &[], |row| insert.run(&(0..columns).map(|at| row.cell(at)).collect::<Vec<_>>()))
 }

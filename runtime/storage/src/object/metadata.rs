@@ -57,11 +57,10 @@ impl Session {
         Ok(())
     }
 
-    /// Text that sorts after every earlier bookmark, in the form that Cloudflare's have.
-    pub fn next_bookmark(&mut self) -> Result<String> {
+    /// A write, as in workerd, so that each bookmark is later than the one before.
+    pub fn count_bookmark(&mut self) -> Result<()> {
         let number = self.metadata(BOOKMARK_KEY)?.map_or(0, |last| last.saturating_add(1));
-        self.set_metadata(BOOKMARK_KEY, Some(number))?;
-        Ok(format!("{:08x}-{:08x}-{:08x}-{:032x}", number >> 32, number as u32, 0, 0))
+        self.set_metadata(BOOKMARK_KEY, Some(number))
     }
 
     pub(super) fn metadata(&mut self, key: i64) -> Result<Option<i64>> {
@@ -72,11 +71,15 @@ impl Session {
     }
 
     pub(super) fn set_metadata(&mut self, key: i64, value: Option<i64>) -> Result<()> {
+        self.put_metadata(key, value.map_or(Value::Null, Value::Integer))
+    }
+
+    pub(super) fn put_metadata(&mut self, key: i64, value: Value<'_>) -> Result<()> {
         self.begin_write()?;
         if !self.facts.has_metadata_table {
             self.run_once(CREATE_TABLE)?;
             self.facts.has_metadata_table = true;
         }
-        self.statement(Own::PutMetadata)?.run(&[Value::Integer(key), value.map_or(Value::Null, Value::Integer)])
+        self.statement(Own::PutMetadata)?.run(&[Value::Integer(key), value])
     }
 }

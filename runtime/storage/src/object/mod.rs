@@ -9,6 +9,7 @@ mod mailbox;
 mod metadata;
 mod own_sql;
 mod queries;
+mod restore;
 mod session;
 #[cfg(test)]
 mod tests;
@@ -21,6 +22,7 @@ pub use kv::{KeyRange, ListId};
 pub use mailbox::{MailboxState, WakeTimes};
 pub use metadata::{store_alarm, stored_wake_time_ms};
 pub use queries::{Changes, Ingested, Started};
+pub use restore::RestoreNotes;
 pub use session::{SavepointKind, Session};
 
 use crate::error::{Result, StorageError};

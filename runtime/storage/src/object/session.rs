@@ -12,7 +12,7 @@ use super::mailbox::{MailboxState, MailboxStatements, WakeTimes};
 use super::own_sql::{Own, OwnStatements};
 use crate::error::{Result, StorageError};
 use crate::sql::{Authorizer, Cursors, ScriptCache, Statement, Value, apply_limits};
-use crate::{Commit, Database, Image};
+use crate::{Commit, Database, Delta, Image, PagesError};
 
 const INSTRUCTIONS_PER_CHECK: c_int = 1_000;
 
@@ -71,7 +71,7 @@ pub struct Session {
     pub(super) listing: Listing,
     pub(super) in_transaction: bool,
     savepoints: Vec<(SavepointKind, Facts)>,
-    /// `delete_all` ran this turn. That takes a commit, but opens no transaction.
+    /// The whole file was replaced this turn, as by `delete_all`. That takes a commit, but opens no transaction.
     emptied: bool,
     /// `delete_all` failed halfway.
     damaged: bool,
@@ -152,6 +152,11 @@ impl Session {
         (self.in_transaction || self.emptied) && !self.savepoints.iter().any(|(kind, _)| *kind == SavepointKind::Async)
     }
 
+    /// Whether `transaction()` or `transactionSync()` is under way.
+    pub fn has_savepoint(&self) -> bool {
+        !self.savepoints.is_empty()
+    }
+
     pub(super) fn can_roll_back_turn(&self) -> bool {
         self.savepoints.is_empty() && !self.emptied && !self.facts.alarm_finished
     }
@@ -226,15 +231,20 @@ impl Session {
         if self.damaged { Err(StorageError::sqlite("the database could not be copied", code)) } else { Ok(()) }
     }
 
-    /// Empties the database, whatever the turn has written so far. Only the durable mailbox stays.
+    /// Empties the database, whatever the turn has written so far. Only the durable mailbox and the notes about
+    /// restores stay.
     pub fn delete_all(&mut self, keep_alarm: bool) -> Result<()> {
         if !self.savepoints.is_empty() {
             return Err(StorageError::refused("Cannot call deleteAll() within a transaction"));
         }
         let alarm_ms = self.alarm()?;
         let (mailbox, mailbox_tables) = (self.mailbox_state()?, self.set_mailbox_aside()?);
+        let restore_notes = self.restore_notes()?;
         let Facts { alarm_changed, alarm_replaced, mailbox_changed, .. } = self.facts;
         self.begin_emptying()?;
+        if !restore_notes.text.is_empty() {
+            self.set_restore_notes(&restore_notes)?;
+        }
         if keep_alarm {
             self.set_alarm(alarm_ms, false)?;
         }
@@ -265,14 +275,30 @@ impl Session {
         self.find_own_tables()
     }
 
-    /// It counts as damaged until the caller has put back what is to stay.
+    /// Makes the database what `delta` turns its last commit into. The next commit reports the alarm.
+    pub(super) fn apply(&mut self, delta: &Delta) -> Result<()> {
+        self.begin_replacing(|database| database.apply(delta))?;
+        self.facts = Facts { alarm_changed: true, ..Facts::default() };
+        self.find_own_tables()?;
+        self.damaged = false;
+        Ok(())
+    }
+
     fn begin_emptying(&mut self) -> Result<()> {
+        self.begin_replacing(Database::truncate)
+    }
+
+    /// It counts as damaged until the caller has put back what is to stay.
+    fn begin_replacing(
+        &mut self,
+        replace: impl FnOnce(&mut Database) -> std::result::Result<(), PagesError>,
+    ) -> Result<()> {
         self.cursors.cancel_all();
         self.listing.cancel_for_deletion();
         (self.own, self.scripts, self.mailbox_statements) = Default::default();
         self.damaged = true;
         self.in_transaction = false;
-        self.database.truncate()?;
+        replace(&mut self.database)?;
         self.configure()?;
         self.emptied = true;
         self.facts = Facts { alarm_ms: Some(None), ..Facts::default() };

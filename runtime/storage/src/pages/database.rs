@@ -71,9 +71,21 @@ impl Database {
     /// Empties the file, as part of the next delta, and replaces the connection with a fresh one. An open transaction
     /// is dropped. Finalize all statements first.
     pub fn truncate(&mut self) -> Result<(), PagesError> {
-        // Left to the old connection's close, the rollback would write into the emptied file.
+        self.rewrite(|overlay| {
+            overlay.truncate(0);
+            Ok(())
+        })
+    }
+
+    /// Like [`Self::truncate`], but leaves what `delta` makes of the file. It must follow the last one taken.
+    pub fn apply(&mut self, delta: &Delta) -> Result<(), PagesError> {
+        self.rewrite(|overlay| overlay.guarded(|overlay| overlay.write_delta(delta)))
+    }
+
+    fn rewrite(&mut self, change: impl FnOnce(&mut Overlay) -> io::Result<()>) -> Result<(), PagesError> {
+        // Left to the old connection's close, the rollback would write into the changed file.
         self.connection.roll_back()?;
-        self.overlay.lock().truncate(0);
+        change(&mut self.overlay.lock())?;
         self.connection = connect(&self.overlay)?;
         self.max_bytes.map_or(Ok(()), |bytes| self.set_max_bytes(bytes))
     }

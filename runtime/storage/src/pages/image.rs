@@ -35,6 +35,17 @@ impl Image {
         self.overlay.lock().seq()
     }
 
+    /// None if it has no pages, or has failed.
+    pub(crate) fn first_page(&self) -> Option<Page> {
+        let mut overlay = self.overlay.lock();
+        if overlay.pages() == 0 {
+            return None;
+        }
+        let mut page = [0; super::PAGE_BYTES];
+        overlay.guarded(|overlay| overlay.replay_tail().and_then(|()| overlay.read(0, &mut page))).ok()?;
+        Some(page)
+    }
+
     pub fn handle(&self) -> ImageHandle {
         ImageHandle(Arc::downgrade(&self.overlay))
     }

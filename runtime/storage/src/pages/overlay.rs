@@ -177,6 +177,24 @@ impl Overlay {
         self.pages = pages;
     }
 
+    /// Makes the changes of `delta` as SQLite would, so that they become part of the next one.
+    pub fn write_delta(&mut self, delta: &Delta) -> io::Result<()> {
+        let DeltaHeader { seq, kept_pages, pages, .. } = delta.header;
+        if seq != self.seq + 1 || !self.dirty.is_empty() {
+            return Err(io::Error::other("the object has been written to since that change was worked out"));
+        }
+        self.truncate(kept_pages.min(self.pages));
+        self.pages = pages;
+        let mut content = ZEROS;
+        delta.for_each_range(|page, offset, bytes| {
+            if !self.dirty.contains_key(&page) {
+                self.read(page, &mut content)?;
+                self.write(page, &content)?;
+            }
+            self.slots.write(self.dirty.get_mut(&page).expect("it was just put there"), offset, bytes)
+        })
+    }
+
     /// Moves the dirty pages to the journalled layer, and returns how they differed from it.
     pub fn cut_delta(&mut self) -> io::Result<Option<Delta>> {
         let (seq, kept_pages, pages) = (self.seq + 1, self.kept_pages, self.pages);

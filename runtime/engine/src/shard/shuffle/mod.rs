@@ -159,7 +159,7 @@ impl Shard {
             for mail in std::mem::take(&mut shard.mail) {
                 match mail {
                     Mail::Ring(0) => {}
-                    Mail::Settled(..) | Mail::Loaded(..) => shard.mail.push_back(mail),
+                    Mail::Settled(..) | Mail::Loaded(..) | Mail::Restored(_) => shard.mail.push_back(mail),
                     mail => shuffle.unsorted.push(mail),
                 }
             }

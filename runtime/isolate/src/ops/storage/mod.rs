@@ -4,6 +4,7 @@ mod cells;
 mod d1;
 mod kv;
 mod mailbox;
+mod recovery;
 mod sql;
 mod values;
 
@@ -31,6 +32,11 @@ pub const OPS: &[OpDecl] = &[
     mailbox::op_mailbox_wake_after(),
     mailbox::op_turn_has_written(),
     mailbox::op_turn_roll_back(),
+    recovery::op_bookmark_count(),
+    recovery::op_bookmark_now(),
+    recovery::op_bookmark_for_time(),
+    recovery::op_restore_check(),
+    recovery::op_restore_request(),
     sql::op_sql_exec(),
     sql::op_sql_read(),
     sql::op_sql_close(),
@@ -44,7 +50,6 @@ pub const OPS: &[OpDecl] = &[
     op_storage_delete_all(),
     op_storage_get_alarm(),
     op_storage_set_alarm(),
-    op_storage_bookmark(),
 ];
 
 type OpResult<T> = Result<T, JsErrorBox>;
@@ -92,10 +97,4 @@ fn op_storage_get_alarm(state: &OpState, context: u32) -> Result<f64, JsErrorBox
 #[op2(fast)]
 fn op_storage_set_alarm(state: &OpState, context: u32, time_ms: f64) -> Result<(), JsErrorBox> {
     with_storage(state, context, |storage| storage.set_alarm((time_ms != 0.0).then_some(time_ms as i64)))
-}
-
-#[op2]
-#[string]
-fn op_storage_bookmark(state: &OpState, context: u32) -> Result<String, JsErrorBox> {
-    with_session(state, context, Session::next_bookmark)
 }

@@ -1,0 +1,127 @@
+//! Carries out one restore. It blocks, and holds no more of any database in memory than a large transaction does.
+
+use std::sync::{Arc, mpsc};
+
+use solid_protocol::ObjectKey;
+use solid_storage::{Commit, Delta, ObjectStorage, Session, WakeTimes};
+
+use super::bookmark::Bookmark;
+use super::moments::Moments;
+use super::notes::Notes;
+use super::{RestoreError, Restored, Result};
+use crate::durability::{Confirmations, Durability, Entry, JournalError, Point, Writer};
+use crate::shard::ObjectAddress;
+
+/// More than this is folded into the files first, or the next load would replay it on a JavaScript thread.
+const REPLAYED_BYTES: u64 = 4 << 20;
+
+pub(super) struct Rewound {
+    pub restored: Restored,
+    /// None if they are as before.
+    pub wake_times: Option<WakeTimes>,
+}
+
+struct Loaded {
+    key: ObjectKey,
+    seq: u64,
+    storage: ObjectStorage,
+    writer: Writer,
+}
+
+impl Loaded {
+    fn new(durability: &Durability, key: ObjectKey, name: Option<Arc<str>>) -> Result<Self> {
+        let (image, writer) = pollster::block_on(durability.load(key, name))?;
+        Ok(Self { key, seq: image.seq(), storage: ObjectStorage::open(image, Arc::default())?, writer })
+    }
+
+    fn go_back_to(&mut self, past: Option<Delta>) -> Result<()> {
+        Ok(past.map_or(Ok(()), |past| self.storage.with_session(|session| session.go_back(&past)))?)
+    }
+
+    fn into_commit(mut self) -> Result<Option<(Commit, Writer)>> {
+        Ok(self.storage.commit()?.map(|commit| (commit, self.writer)))
+    }
+}
+
+/// Restores to `ordered`, or else as the object has requested. A request that can never be met is dropped.
+pub(super) fn rewind(durability: &Durability, object: &ObjectAddress, ordered: Option<Bookmark>) -> Result<Rewound> {
+    let mut root = Loaded::new(durability, object.key, object.name.clone())?;
+    let mut notes = root.storage.with_session(|session| Notes::read(object.key, session))?;
+    let (restored, mut commits, past) = match prepare(durability, object, &root, &mut notes, ordered) {
+        Ok(Prepared { restored, facets, root }) => (Ok(restored), facets, root),
+        Err(error) if ordered.is_none() && error.is_final() => (Err(error), Vec::new(), None),
+        Err(error) => return Err(error),
+    };
+    let changes_state = past.is_some();
+    root.go_back_to(past)?;
+    notes.pending = None;
+    root.storage.with_session(|session| notes.write(session))?;
+    let wake_times = changes_state.then(|| root.storage.with_session(Session::wake_times)).transpose()?;
+    commits.extend(root.into_commit()?);
+    commit_together(durability, commits)?;
+    Ok(Rewound { restored: restored.map_err(|error| RestoreError::Dropped(error.into()))?, wake_times })
+}
+
+struct Prepared {
+    restored: Restored,
+    facets: Vec<(Commit, Writer)>,
+    /// None if its own state stays.
+    root: Option<Delta>,
+}
+
+/// All that needs the history. The root's storage is left as it is.
+fn prepare(
+    durability: &Durability,
+    object: &ObjectAddress,
+    root: &Loaded,
+    notes: &mut Notes,
+    ordered: Option<Bookmark>,
+) -> Result<Prepared> {
+    let moments = Moments::new(durability, object.key);
+    // A load waits for the commits in flight, so after these the present stands still.
+    let facets = moments.facets()?.into_iter().map(|key| Loaded::new(durability, key, object.name.clone()));
+    let facets = facets.collect::<Result<Vec<_>>>()?;
+    let before = moments.present()?;
+    let requested = notes.close_pending(before);
+    let target = notes.meaning_of(ordered.or(requested).ok_or(RestoreError::Foreign)?)?.unwrap_or(before);
+
+    let commits = moments.commits_of(target)?;
+    let past_of = |loaded: &Loaded| {
+        let point = commits.get(&loaded.key).copied().unwrap_or(Point::EMPTY);
+        (point.seq != loaded.seq).then(|| durability.delta_to(loaded.key, point)).transpose()
+    };
+    let rewind_facet = |mut facet: Loaded| facet.go_back_to(past_of(&facet)?).and_then(|()| facet.into_commit());
+    Ok(Prepared {
+        restored: Restored { bookmark: target.to_string(), time_ms: target.time_ms, undo_bookmark: before.to_string() },
+        facets: facets.into_iter().filter_map(|facet| rewind_facet(facet).transpose()).collect::<Result<_>>()?,
+        root: past_of(root)?,
+    })
+}
+
+struct Outcomes(mpsc::Sender<Result<(), Arc<JournalError>>>);
+
+impl Confirmations for Outcomes {
+    fn settled(&self, _: Vec<u64>, outcome: Result<(), Arc<JournalError>>) {
+        _ = self.0.send(outcome);
+    }
+}
+
+/// One submission goes into one batch, so all are stored or none.
+fn commit_together(durability: &Durability, commits: Vec<(Commit, Writer)>) -> Result<()> {
+    let deltas = commits.iter().filter_map(|(commit, _)| commit.delta.as_ref());
+    let bytes: u64 = deltas.map(|delta| delta.header().body_bytes).sum();
+    let entries: Vec<_> = commits.into_iter().map(|(commit, mut writer)| writer.entry(commit, 0)).collect();
+    if !entries.iter().all(Entry::is_current) {
+        return Err(RestoreError::Journal(JournalError::Superseded.into()));
+    }
+    let (sender, outcomes) = mpsc::channel();
+    let confirmations: Arc<dyn Confirmations> = Arc::new(Outcomes(sender));
+    durability.submit(entries, &confirmations);
+    drop(confirmations);
+    outcomes.into_iter().try_for_each(|outcome| outcome.map_err(RestoreError::Journal))?;
+    if bytes > REPLAYED_BYTES {
+        // If this fails, the journal still has it.
+        _ = durability.checkpoint();
+    }
+    Ok(())
+}
