@@ -35,6 +35,6 @@ export function duration(ms: number): string {
 
 export function relative(timeMs: number): string {
   const aheadMs = timeMs - Date.now();
-  if (Math.abs(aheadMs) < 2 * SECOND_MS) return "now";
+  if (Math.abs(aheadMs) < 2 * SECOND_MS) return aheadMs > 0 ? "now" : "just now";
   return aheadMs > 0 ? `in ${duration(aheadMs)}` : `${duration(-aheadMs)} ago`;
 }

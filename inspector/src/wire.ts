@@ -110,7 +110,7 @@ export interface Usage {
     readonly objects: number;
     readonly sinceMs: number;
     readonly message: string;
-    readonly examples: readonly Counted[];
+    readonly examples: readonly (Counted & { readonly count: number })[];
   }[];
   readonly pausedCount: number;
   /** The newest. */

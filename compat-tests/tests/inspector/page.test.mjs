@@ -87,7 +87,7 @@ test("the inspector", async (t) => {
       await press("Control+Enter");
     };
     await run("SELECT sum(cents) AS total, 9007199254740993 AS big FROM items");
-    await sees("9007199254740993");
+    await page.getByRole("cell", { name: "9007199254740993" }).waitFor();
     await run("DELETE FROM items WHERE sku = 'K2'");
     await page.getByRole("alert").waitFor();
     assert.deepEqual(await cart(server, "ada", "titles"), ["Teapot", "Kettle"]);

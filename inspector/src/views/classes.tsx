@@ -18,7 +18,7 @@ const FOUND_OBJECTS = 10;
 const CLASS_COLUMNS: Column<ClassTotals>[] = [
   { title: "Class", look: "main", cell: (of) => <a href={classLink(of)} data-row>{of.class}</a> },
   { title: "Worker", look: "muted extra", cell: ({ worker }) => worker },
-  { title: "Objects", look: "number", cell: ({ objects }) => count(objects) },
+  { title: "Objects with data", look: "number", cell: ({ objects }) => count(objects) },
   { title: "Awake", look: "number", cell: ({ awake }) => count(awake) },
   { title: "WebSockets", look: "number", cell: ({ sockets }) => count(sockets) },
   { title: "Size", look: "number", cell: ({ sizeBytes }) => bytes(sizeBytes) },
@@ -66,7 +66,7 @@ export function ClassObjects({ of, query }: { of: Class; query: URLSearchParams 
   const isFiltered = search !== undefined || awake;
   return (
     <>
-      <Heading title={of.class} crumbs={[["Classes", "#/classes"]]} about={totals ? `${plural(totals.objects, "object")} · ${count(totals.awake)} awake · ${bytes(totals.sizeBytes)}` : NONE}>
+      <Heading title={of.class} crumbs={[["Classes", "#/classes"]]} about={totals ? `${plural(totals.objects, "object")} with data · ${count(totals.awake)} awake · ${bytes(totals.sizeBytes)}` : NONE}>
         <Switch label="Awake only" isOn={awake ?? false} onChange={(isOn) => replace(withQuery({ awake: isOn ? 1 : undefined, cursor: undefined }))} />
         <SearchBox label="Search by name or id" value={search ?? ""} onSearch={(q) => replace(withQuery({ q, cursor: undefined }))} />
       </Heading>
@@ -79,7 +79,7 @@ export function ClassObjects({ of, query }: { of: Class; query: URLSearchParams 
                 <Objects label="Objects" objects={objects} />
               ) : (
                 <Empty icon={isFiltered ? "search" : "object"} title={isFiltered ? "No object matches" : "No objects yet"}>
-                  {isFiltered ? "A search finds any part of a name, or the start of an id." : "An object appears here once the Worker has called it."}
+                  {isFiltered ? "A search finds any part of a name, or the start of an id." : "An object appears here while it is in use, and once it has stored something."}
                 </Empty>
               )}
               {(objects.length > 0 || cursor !== undefined || next !== null) && (

@@ -77,7 +77,7 @@ export function EventList({ target, query }: { target?: Target; query: URLSearch
       {events.error && <Notice tone="danger">{events.error}</Notice>}
       {rows.length === 0 ? (
         <Empty icon="live" title={events.rows.length > 0 ? "No event matches" : "Waiting for events"}>
-          Calls, alarms, commits and what objects log appear here as they happen.
+          Calls, alarms, commits and logs appear here as they happen.
         </Empty>
       ) : (
         <Table label="Events" look="events" columns={columns} rows={rows} keyOf={({ number }) => number} />

@@ -19,7 +19,7 @@ const PAUSED_SHOWN = 5;
 /** The charts of a young server span this much at least. */
 const MIN_POINTS = 24;
 const MEASURES = { calls: "Calls", alarms: "Alarms", cpuUs: "CPU", rowsRead: "Rows read", rowsWritten: "Rows written" };
-const REPORTS = { "alarm-loop": "Alarm loop", "crash-loop": "Crash loop" };
+const REPORTS = { "alarm-loop": ["Possible alarm loop", "unprompted run"], "crash-loop": ["Crash loop", "failure"] };
 type Measure = keyof typeof MEASURES;
 
 export function Overview({ query }: { query: URLSearchParams }): VNode {
@@ -39,7 +39,7 @@ export function Overview({ query }: { query: URLSearchParams }): VNode {
             <Attention usage={data} />
             <Facts
               facts={{
-                Objects: sum("objects"),
+                "Objects with data": sum("objects"),
                 Awake: sum("awake"),
                 WebSockets: sum("sockets"),
                 Stored: sum("sizeBytes", bytes),
@@ -61,15 +61,18 @@ function Attention({ usage: { reports, paused, pausedCount } }: { usage: Usage }
   return (
     <>
       {reports.map(({ kind, namespace, objects, sinceMs, message, examples }) => (
-        <Notice key={`${kind} ${namespace}`} tone="warning" title={`${REPORTS[kind]} in ${plural(objects, "object")}, since ${relative(sinceMs)}`}>
-          {message}
+        <Notice key={`${kind} ${namespace}`} tone="warning" title={`${REPORTS[kind][0]} in ${plural(objects, "object")}, for ${duration(Math.max(0, Date.now() - sinceMs))}`}>
           <ul class="examples">
             {examples.map((object) => (
               <li key={object.id}>
-                <CountedLink object={object} isRow />
+                <CountedLink object={object} isRow />: {plural(object.count, REPORTS[kind][1])}
               </li>
             ))}
           </ul>
+          <details>
+            <summary>What to do</summary>
+            {message}
+          </details>
         </Notice>
       ))}
       {paused.slice(0, PAUSED_SHOWN).map((object) => {
@@ -81,7 +84,7 @@ function Attention({ usage: { reports, paused, pausedCount } }: { usage: Usage }
         );
         return (
           <Notice key={object.id} tone="warning" action={resume} title={<><CountedLink object={object} /> is paused</>}>
-            Since {relative(object.sinceMs)}: {object.reason}.
+            Paused {relative(object.sinceMs)}: {object.reason}.
           </Notice>
         );
       })}

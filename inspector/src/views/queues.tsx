@@ -102,7 +102,7 @@ const MESSAGE_COLUMNS: Column<QueueMessage>[] = [
   { title: "Type", look: "muted extra", cell: ({ contentType }) => contentType },
   { title: "Failures", look: "number", cell: ({ failures }) => count(failures) },
   { title: "Sent", look: "number", cell: ({ sentMs }) => <When timeMs={sentMs} /> },
-  { title: "Due", look: "number", cell: ({ dueMs }) => <When timeMs={Math.max(dueMs, Date.now())} /> },
+  { title: "Due", look: "number", cell: ({ dueMs }) => (dueMs > Date.now() ? <When timeMs={dueMs} /> : "now") },
 ];
 
 export function QueueView({ queue }: { queue: string }): VNode {

@@ -99,7 +99,7 @@ function Troubles({ usage: { paused, backOff, unattended } }: { usage: ObjectUsa
     <>
       {paused && (
         <Notice tone="warning" title="This object is paused">
-          Since {relative(paused.sinceMs)}: {paused.reason}. Calls to it fail, and its alarm waits.
+          Paused {relative(paused.sinceMs)}: {paused.reason}. Calls to it fail, and its alarm waits.
         </Notice>
       )}
       {backOff && (
@@ -109,7 +109,7 @@ function Troubles({ usage: { paused, backOff, unattended } }: { usage: ObjectUsa
       )}
       {unattended?.reported && (
         <Notice tone="warning" title="Only alarms keep waking this object">
-          {plural(unattended.runs, "run")} with no call between, since {relative(unattended.sinceMs)}. If that is a mistake, pause it.
+          {plural(unattended.runs, "run")} with no call between, the first {relative(unattended.sinceMs)}. If that is a mistake, pause it.
         </Notice>
       )}
     </>
