@@ -10,6 +10,7 @@ const FILES = {
   "wrangler.json": config(["Counter"]),
   "src/index.ts": `
     import { DurableObject, RpcTarget, WorkerEntrypoint, tracing } from "cloudflare:workers";
+    import { mailboxOf } from "solid:objects";
     class Receipt extends RpcTarget { read() {} }
     export class Counter extends DurableObject {
       async add(delayMs) {
@@ -21,6 +22,7 @@ const FILES = {
       abort() { this.ctx.abort("SECRET-reason"); }
       arm() { this.ctx.storage.setAlarm(Date.now()); }
       alarm() {}
+      remind() { mailboxOf(this.ctx).setReminder("SECRET-key", Date.now(), "add", [0]); }
       fetch() {
         const [client, server] = Object.values(new WebSocketPair());
         this.ctx.acceptWebSocket(server);
@@ -97,7 +99,7 @@ test("traces follow requests through objects, commits, entrypoints and fetches, 
   assert.doesNotMatch(collector.requests.map(({ body }) => body).join(), /SECRET/);
 });
 
-test("dev traces the Worker's own spans, alarms and WebSocket messages, and passes a trace on when asked to", async (t) => {
+test("dev traces the Worker's own spans, alarms, reminders and WebSocket messages, and passes a trace on when asked to", async (t) => {
   const collector = await Collector.start(t);
   const origin = await serveHttp(t, (request, response) => response.end(request.headers.traceparent));
   const env = { ...collector.env, OTEL_EXPORTER_OTLP_ENDPOINT: "", OTEL_EXPORTER_OTLP_COMPRESSION: "gzip" };
@@ -112,6 +114,8 @@ test("dev traces the Worker's own spans, alarms and WebSocket messages, and pass
   socket.close();
   await server.text("/arm");
   await until(() => collector.find("Counter.alarm"));
+  await server.text("/remind");
+  await until(() => collector.find("Counter.mailbox"));
   await server.stop();
 
   assert.deepEqual(collector.outline(parent("1")), [
@@ -132,6 +136,7 @@ test("dev traces the Worker's own spans, alarms and WebSocket messages, and pass
   for (const root of [collector.find("Counter.alarm"), collector.find("Counter.webSocketMessage")]) {
     assert.deepEqual([root.parentSpanId, collector.outline(root)], [undefined, ["internal commit"]]);
   }
+  assert.ok(collector.outline(collector.find("Counter.mailbox")).includes("internal commit"));
 });
 
 test("one trace crosses two nodes, and stops at a node that exports none", async (t) => {

@@ -73,7 +73,7 @@ mod tests {
     fn a_header_reads_back_as_written_and_not_once_it_is_cut() {
         let mut random = fastrand::Rng::with_seed(9);
         for _ in 0..500 {
-            let context = SpanContext { trace_id: random.u128(1..) >> random.u8(..99) | 1, span_id: random.u64(1..) };
+            let context = SpanContext { trace_id: (random.u128(1..) >> random.u8(..99)) | 1, span_id: random.u64(1..) };
             let header = context.traceparent();
             assert_eq!(SpanContext::from_traceparent(&header), Some((context, true)));
             assert_eq!(SpanContext::from_traceparent(&header[..random.usize(..header.len())]), None);

@@ -218,7 +218,7 @@ impl Shard {
 
     fn traced_class(&mut self, namespace: NamespaceId) -> Rc<str> {
         let Some(traces) = &mut self.traces else { return Rc::default() };
-        let look_up = || self.node.durability.worker_and_class(namespace).unwrap_or_default().1.into();
+        let look_up = || self.node.durability.class_name(namespace).into();
         traces.classes.entry(namespace).or_insert_with(look_up).clone()
     }
 
