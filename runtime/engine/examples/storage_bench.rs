@@ -9,7 +9,9 @@ use std::sync::{Arc, mpsc};
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
-use solid_engine::durability::{Class, Confirmations, Declared, Durability, Entry, JournalError, Options, Writer};
+use solid_engine::durability::{
+    Class, Confirmations, Declared, Durability, Entry, JournalError, Options, Retention, Writer,
+};
 use solid_protocol::{IdFactory, NamespaceId, ObjectKey};
 use solid_storage::{Commit, Database};
 
@@ -55,7 +57,7 @@ struct Bench {
 
 impl Bench {
     fn open(folder: &Path) -> Result<Self> {
-        let durability = Durability::open(folder, Options::default())?;
+        let durability = Durability::open(folder, Options { history: history(), ..Options::default() })?;
         let namespace = durability
             .namespaces(&[Declared {
                 worker: "bench".into(),
@@ -117,6 +119,11 @@ fn peak_memory() -> String {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
     format!("peak memory {}", peak.map_or("unknown", str::trim))
+}
+
+/// As a server keeps it, unless `NO_HISTORY` is set.
+fn history() -> Retention {
+    if std::env::var_os("NO_HISTORY").is_some() { Retention::OFF } else { Retention::DEFAULT }
 }
 
 fn main() -> Result<()> {

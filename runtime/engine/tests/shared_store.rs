@@ -1,5 +1,7 @@
 //! Objects on a real PostgreSQL and MySQL hold exactly what was confirmed, however they pass from node to node.
 
+#[path = "../src/durability/tests/past.rs"]
+mod past;
 #[path = "../src/durability/tests/workload.rs"]
 mod workload;
 
@@ -8,10 +10,12 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use fastrand::Rng;
+use past::{Past, applied};
 use rusqlite::Connection;
 use solid_database::testing::{self, Kind, Server};
 use solid_engine::durability::{
-    Class, Confirmations, Declared, Durability, JournalError, LeaseTime, Options, Place, Writer, copy_store,
+    Class, Confirmations, Declared, Durability, HistoryError, JournalError, LeaseTime, Options, Place, Point,
+    Retention, Writer, copy_store,
 };
 use solid_engine::store::{NodeId, SharedStore};
 use solid_protocol::{IdFactory, NamespaceId, ObjectKey, Partition};
@@ -42,15 +46,19 @@ fn load(durability: &Durability, name: &str) -> (Database, Writer) {
     (Database::open(image).unwrap(), writer)
 }
 
-fn commit(durability: &Durability, (database, writer): &mut (Database, Writer), turn: Turn) -> bool {
+fn commit(durability: &Durability, (database, writer): &mut (Database, Writer), turn: Turn, past: &mut Past) -> bool {
     if turn.deletes_all {
         database.truncate().unwrap();
     }
     turn.run_sql(database.connection());
     let (verdict, verdicts) = mpsc::channel();
-    let entry = writer.entry(Commit { delta: database.take_delta().unwrap(), alarm: turn.alarm }, 0);
+    let delta = database.take_delta().unwrap();
+    let bytes = delta.as_ref().map(|delta| applied(&past.present().1, delta));
+    let entry = writer.entry(Commit { delta, alarm: turn.alarm }, 0);
     durability.submit(vec![entry], &(Arc::new(Verdict(verdict)) as Arc<dyn Confirmations>));
-    verdicts.recv().unwrap()
+    let is_durable = verdicts.recv().unwrap();
+    bytes.into_iter().filter(|_| is_durable).for_each(|bytes| past.push(durability, bytes));
+    is_durable
 }
 
 struct Node {
@@ -60,9 +68,9 @@ struct Node {
 }
 
 impl Node {
-    fn start(url: &str, folder: &Path) -> Self {
+    fn start(url: &str, folder: &Path, history: Retention) -> Self {
         let store = solid_database::open(url).unwrap();
-        let options = Options { checkpoint_bytes: u64::MAX, checkpoint_interval: HOUR, ..Options::default() };
+        let options = Options { checkpoint_bytes: u64::MAX, checkpoint_interval: HOUR, history, ..Options::default() };
         let durability = Durability::open_shared(folder, store.clone(), options).unwrap();
         let mut node = Self { id: NodeId(0), store, durability };
         node.join();
@@ -127,19 +135,21 @@ fn spoil_cache(folder: &Path, random: &mut Rng) {
     }
 }
 
-fn wander(server: &Server, seed: u64) -> (String, Model) {
+fn wander(server: &Server, seed: u64) -> (String, Model, [Past; 3]) {
     let (url, mut random) = (server.new_database_url(), Rng::with_seed(seed));
     let folders = [tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap()];
-    let mut nodes = [0, 1].map(|index| Node::start(&url, folders[index].path()));
+    let mut nodes = [0, 1].map(|index| Node::start(&url, folders[index].path(), Retention::UNBOUNDED));
     let mut model = Model(NAMES.map(|_| (Connection::open_in_memory().unwrap(), None)).into());
+    let mut pasts = NAMES.map(|name| Past::new(key_of(name)));
     for round in 0..16 {
         let (own, [owner, other]) = (round % 2, nodes.get_disjoint_mut([round % 2, 1 - round % 2]).unwrap());
         model.check(&owner.durability, owner.durability.take(&partitions()).unwrap());
+        pasts[round % 3].check(&owner.durability, &mut random, folders[own].path(), false);
         let mut objects = NAMES.map(|name| load(&owner.durability, name));
         for _ in 0..random.u8(1..14) {
             let index = random.usize(..NAMES.len());
             let turn = if random.u8(..60) == 0 { Turn::huge(&mut random) } else { Turn::random(&mut random, 60_000) };
-            assert!(commit(&owner.durability, &mut objects[index], turn));
+            assert!(commit(&owner.durability, &mut objects[index], turn, &mut pasts[index]));
             model.apply(index, turn);
             match random.u8(..10) {
                 0 | 1 => owner.durability.checkpoint().unwrap(),
@@ -161,7 +171,7 @@ fn wander(server: &Server, seed: u64) -> (String, Model) {
         }
         assert!(other.store.bury(owner.id, true).unwrap());
         let late = Turn { alarm: Some(Some(1)), ..Turn::random(&mut random, 100) };
-        assert!(!commit(&owner.durability, &mut objects[0], late));
+        assert!(!commit(&owner.durability, &mut objects[0], late, &mut pasts[0]));
         assert!(!owner.durability.lease().is_live());
         if random.bool() {
             without_a_table(server, &url, &mut random, || _ = other.durability.settle_estate(owner.id));
@@ -171,14 +181,14 @@ fn wander(server: &Server, seed: u64) -> (String, Model) {
         spoil_cache(folders[own].path(), &mut random);
     }
     nodes.iter().for_each(|node| node.store.remove(node.id).unwrap());
-    (url, model)
+    (url, model, pasts)
 }
 
 #[test]
 fn objects_stay_exact_through_handovers_deaths_failed_checkpoints_spoilt_caches_and_copies() {
     let servers = [Kind::Postgres, Kind::MySql].map(testing::start);
     for seed in 0..4 {
-        let (url, model) = wander(&servers[seed % 2], seed as u64);
+        let (url, model, pasts) = wander(&servers[seed % 2], seed as u64);
         let scratch = tempfile::tempdir().unwrap();
         let shared = |url: String| Place { shared: Some(solid_database::open(&url).unwrap()), name: url };
         let folder = |name| Place { name: scratch.path().join(name).display().to_string(), shared: None };
@@ -189,5 +199,43 @@ fn objects_stay_exact_through_handovers_deaths_failed_checkpoints_spoilt_caches_
         }
         let durability = Durability::open(&places[5].name, Options::default()).unwrap();
         model.check(&durability, durability.alarms());
+        let mut random = Rng::with_seed(seed as u64);
+        pasts.iter().for_each(|past| drop(past.check(&durability, &mut random, scratch.path(), false)));
     }
+    servers.iter().for_each(history_is_thinned_and_ends_at_a_node_that_kept_none);
+}
+
+fn history_is_thinned_and_ends_at_a_node_that_kept_none(server: &Server) {
+    let (url, mut random, key) = (server.new_database_url(), Rng::with_seed(1), key_of("a"));
+    let folders = [(); 3].map(|()| tempfile::tempdir().unwrap());
+    let [first, last] = [0, 2].map(|index| Node::start(&url, folders[index].path(), Retention::UNBOUNDED));
+    let unaware = Node::start(&url, folders[1].path(), Retention::OFF);
+    first.durability.take(&partitions()).unwrap();
+    let (mut past, mut object) = (Past::new(key), load(&first.durability, "a"));
+    for step in 1..=45 {
+        assert!(commit(&first.durability, &mut object, Turn::random(&mut random, 12_000), &mut past));
+        if step % 3 == 0 {
+            first.durability.checkpoint().unwrap();
+        }
+    }
+    let bytes = first.durability.timeline(key).unwrap().bytes / 2;
+    last.durability.thin_history(Retention { bytes, ..Retention::DEFAULT }).unwrap();
+    assert!(first.durability.timeline(key).unwrap().bytes <= bytes);
+    let outcomes: Vec<_> =
+        (0..12).flat_map(|_| past.check(&first.durability, &mut random, folders[0].path(), true)).collect();
+    assert!(outcomes.contains(&true) && outcomes.contains(&false));
+
+    // An executor that keeps no history may have written to the chunks before it died.
+    let before = past.present().0;
+    while past.present().0.seq < before.seq + 2 {
+        assert!(commit(&first.durability, &mut object, Turn::random(&mut random, 12_000), &mut past));
+    }
+    assert!(unaware.store.bury(first.id, true).unwrap());
+    for dead in [&unaware, &first] {
+        assert!(last.store.bury(dead.id, true).unwrap());
+        last.durability.settle_estate(dead.id).unwrap();
+    }
+    last.durability.take(&partitions()).unwrap();
+    assert!(matches!(last.durability.check_point(key, before), Err(HistoryError::TooOld { .. })));
+    assert_eq!(last.durability.latest_point(key).unwrap(), past.present().0);
 }

@@ -44,7 +44,7 @@ const MAX_CLOCK_STEP_MS: i64 = 3_600_000;
 /// In a state folder, history takes at most one part in this many of the room that the disk has for it.
 const DISK_SHARES: u64 = 4;
 
-/// How much history to keep. With either at 0, none is recorded or read.
+/// How much history to keep. With either at 0, none is recorded or read, and what there is goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Retention {
     pub days: u32,
@@ -62,7 +62,7 @@ impl Retention {
     }
 
     pub(super) fn needs_thinning(self) -> bool {
-        self.is_on() && self != Self::UNBOUNDED
+        self != Self::UNBOUNDED
     }
 
     fn oldest_ms(self) -> i64 {

@@ -52,7 +52,8 @@ impl Durability {
 }
 
 fn thin_if_due(shared: &Shared) -> Result<(), StoreError> {
-    let (_thinning, retention) = (shared.history.thinning.lock(), shared.options.history);
+    let _thinning = shared.history.thinning.lock();
+    let retention = if shared.options.history.is_on() { shared.options.history } else { Retention::OFF };
     let (tally, keys) = Tally::sum(&*shared.store)?;
     shared.history.used_bytes.store(tally.bytes, Relaxed);
     let is_due = tally.bytes > budget_bytes(shared, retention)
@@ -64,15 +65,17 @@ fn thin_if_due(shared: &Shared) -> Result<(), StoreError> {
     Ok(())
 }
 
-/// In a cluster it is the oldest member that has vouched for its journal. Those before it are buried, and so fenced.
+/// In a cluster it is the oldest member that keeps history, or if none does, the oldest. The buried are fenced.
 fn is_the_thinner(shared: &Shared) -> Result<bool, StoreError> {
     let Some(remote) = &shared.remote else { return Ok(true) };
-    for member in remote.store.members()?.iter().filter(|it| !matches!(it.standing, Standing::Buried { .. })) {
-        if member.id == remote.store.node() || remote.store.is_vouched_for(Some(member.id))? {
-            return Ok(member.id == remote.store.node());
+    let (mut members, this) = (remote.store.members()?, remote.store.node());
+    members.retain(|member| !matches!(member.standing, Standing::Buried { .. }));
+    for member in &members {
+        if member.id == this && shared.options.history.is_on() || remote.store.is_vouched_for(Some(member.id))? {
+            return Ok(member.id == this);
         }
     }
-    Ok(false)
+    Ok(members.first().is_some_and(|oldest| oldest.id == this))
 }
 
 fn replace_tallies(shared: &Shared, sum: Tally, keys: Vec<Vec<u8>>) -> Result<(), StoreError> {

@@ -1,7 +1,5 @@
 //! Whatever fails, and wherever, each object holds the rows that plain SQLite has after the confirmed turns.
 
-use std::ops::Range;
-
 use fastrand::Rng;
 use rusqlite::Connection;
 use tempfile::TempDir;
@@ -151,15 +149,6 @@ impl Simulation {
         self.machine.reboot(&mut self.random);
         self.subjects.iter().for_each(|subject| subject.check_file(self.folder.path()));
     }
-}
-
-/// `SOLID_TEST_SEEDS=100..5000` runs others.
-fn seeds(default: Range<u64>) -> impl Iterator<Item = u64> {
-    let chosen = std::env::var("SOLID_TEST_SEEDS").ok().map(|text| {
-        let (start, end) = text.split_once("..").unwrap();
-        start.parse().unwrap()..end.parse().unwrap()
-    });
-    chosen.unwrap_or(default).inspect(|seed| println!("seed {seed}"))
 }
 
 #[test]

@@ -1,9 +1,12 @@
 mod behaviour;
 mod crashes;
 mod faults;
+mod history;
+mod past;
 mod snapshots;
 mod workload;
 
+use std::ops::Range;
 use std::path::Path;
 use std::pin::pin;
 use std::sync::{Arc, mpsc};
@@ -31,6 +34,15 @@ fn manual_options() -> Options {
         store_patience: Duration::ZERO,
         ..Options::default()
     }
+}
+
+/// `SOLID_TEST_SEEDS=100..5000` runs others.
+fn seeds(default: Range<u64>) -> impl Iterator<Item = u64> {
+    let chosen = std::env::var("SOLID_TEST_SEEDS").ok().map(|text| {
+        let (start, end) = text.split_once("..").unwrap();
+        start.parse().unwrap()..end.parse().unwrap()
+    });
+    chosen.unwrap_or(default).inspect(|seed| println!("seed {seed}"))
 }
 
 fn declare_room(durability: Arc<Durability>) -> Arc<Durability> {
