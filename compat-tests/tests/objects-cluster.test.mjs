@@ -24,6 +24,9 @@ for (const kind of KINDS) {
     for (const [{ name }] of byNode.values()) {
       await objects.text("sql", "Room", name, "INSERT INTO notes VALUES ('two')", "--write");
       assert.deepEqual(await callRoom(b, name, "cachedNotes"), ["one", "two"]);
+      const { points } = await objects.json("history", "Room", name);
+      await objects.text("restore", "Room", name, "--bookmark", points[1].bookmark, "--yes");
+      assert.deepEqual(await callRoom(b, name, "cachedNotes"), ["one"]);
     }
     await callRoom(a, "room-0", "stayBusy");
     assert.deepEqual(await objects.reasons("room-0"), ["timers", "requests"]);
@@ -35,10 +38,12 @@ for (const kind of KINDS) {
     await b.kill();
     assert.deepEqual(await objects.names("--search", "t"), ["late"]);
     assert.deepEqual(await objects.rows("late", "SELECT * FROM notes"), [["only in the journal"]]);
-    await objects.text("delete", "Room", "room-2", "--yes");
+    const { undo } = await objects.json("delete", "Room", "room-2", "--yes");
     assert.deepEqual(await objects.names("--search", "room-2"), ["room-20", "room-21", "room-22", "room-23"]);
     assert.deepEqual(await objects.names("--search", listed[0].id.slice(0, 10)), listed[0].name === "room-2" ? [] : [listed[0].name]);
     assert.equal((await objects.json("list")).classes.find((it) => it.class === "Room").objects, NAMES.length);
+    await objects.text("restore", "Room", "room-2", "--bookmark", undo, "--yes");
+    assert.deepEqual(await objects.rows("room-2", "SELECT * FROM notes"), [["one"]]);
     assert.deepEqual(await cluster.members(), []);
   });
 }

@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { statSync } from "node:fs";
 import { DatabaseSync } from "node:sqlite";
 import { describe, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { callRoom, objectsCommand, ROOMS } from "../lib/objects.mjs";
 import { Project, until } from "../lib/project.mjs";
 
@@ -165,10 +166,57 @@ describe("objects", { concurrency: 2 }, () => {
     assert.deepEqual(await objects.rows("a", "SELECT * FROM parts", "--facet", "1"), [["inner"]]);
     const closed = once(await connect(t, server, "a"), "close");
     await objects.fails(/add --yes/, "delete", "Room", "a");
-    assert.equal((await objects.json("delete", "Room", "a", "--yes")).instance, "reset");
+    const { instance, undo } = await objects.json("delete", "Room", "a", "--yes");
+    assert.equal(instance, "reset");
     await closed;
     const { alarm, facets, tables, sockets } = await objects.json("show", "Room", "a");
     assert.deepEqual([alarm, facets, tables, sockets, await objects.names()], [null, [], [], 0, []]);
+
+    await objects.text("restore", "Room", "a", "--bookmark", undo, "--yes");
+    assert.deepEqual([await call("a", "notes"), await objects.rows("a", "SELECT * FROM parts", "--facet", "1")], [["rang"], [["inner"]]]);
+    assert.ok((await objects.json("show", "Room", "a")).alarm > Date.now());
+  });
+
+  test("restores to a time or a point of the history, undoes that, and refuses what it cannot honour", async (t) => {
+    const { project, server, objects, call } = await start(t);
+    const restore = (...to) => objects.json("restore", "Room", "a", ...to, "--yes");
+    await call("a", "note", "one");
+    await call("b", "note", "other");
+    await sleep(2);
+    const between = new Date().toISOString();
+    await sleep(2);
+    await call("a", "note", "two");
+    const { points } = await objects.json("history", "Room", "a");
+    assert.equal(points.length, 2);
+    assert.deepEqual((await objects.json("history", "Room", "a", "--before", between)).points, [points[1]]);
+    assert.match(await objects.text("history", "Room", "a", "--limit", "1"), new RegExp(`^TIME +BOOKMARK\\n\\S+Z +${points[0].bookmark}\\n$`));
+
+    await objects.fails(/add --yes/, "restore", "Room", "a", "--at", between);
+    await objects.fails(/in the future/, "restore", "Room", "a", "--at", "2999-01-01T00:00:00+02:00", "--yes");
+    await objects.fails(/history begins/, "restore", "Room", "a", "--at", "40 days ago", "--yes");
+    await objects.fails(/another object/, "restore", "Room", "b", "--bookmark", points[0].bookmark, "--yes");
+    for (const time of ["2027-01-02 09:30", "soon ago", "ago"]) {
+      assert.match((await project.run(["objects", "restore", "Room", "a", "--at", time])).output, /write a time like/);
+    }
+    assert.equal(server.output.match(/constructed a/g).length, 1);
+
+    const { instance, undo, ...point } = await restore("--at", between);
+    assert.deepEqual([instance, point, await call("a", "cachedNotes")], ["reset", points[1], ["one"]]);
+    assert.match(await objects.text("restore", "Room", "a", "--at", "1 hour 30 minutes ago", "--yes"), /before its first write.*\nTo undo/);
+    assert.equal(await call("a", "cachedNotes"), null);
+
+    await server.kill();
+    assert.equal((await restore("--bookmark", undo)).instance, "asleep");
+    assert.deepEqual(await callRoom(await project.serve(), "a", "cachedNotes"), ["one", "two"]);
+  });
+
+  test("without history, a deletion offers no undo and a restore is refused", async (t) => {
+    const project = new Project(t, ROOMS);
+    const [server, objects] = [await project.dev(["--history-days", "0"]), objectsCommand(project)];
+    await callRoom(server, "a", "note", "one");
+    await objects.fails(/no history is kept/i, "restore", "Room", "a", "--at", "1s ago", "--yes");
+    assert.equal((await objects.json("delete", "Room", "a", "--yes")).undo, null);
+    assert.equal(await callRoom(server, "a", "cachedNotes"), null);
   });
 
   test("on a stopped server it needs no code, and runs none", async (t) => {

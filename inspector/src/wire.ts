@@ -74,7 +74,6 @@ export interface StoredValue {
 export interface Point {
   readonly bookmark: string;
   readonly timeMs: number;
-  readonly bytes: number;
 }
 
 export interface Counts {
@@ -196,7 +195,7 @@ export interface Calls {
   restore: [Target & ({ at: number } | { bookmark: string }), { undo: string }];
   alarm: [Target, unknown];
   evict: [Target & { force: boolean }, { instance: Instance }];
-  delete: [Target, { undo?: string }];
+  delete: [Target, { undo: string | null }];
   pause: [Target, unknown];
   resume: [Target, unknown];
   usage: [Nothing, Usage];

@@ -1,7 +1,7 @@
 // The states that an object has been in, and the way back to one.
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { bytes, exactMoment, plural } from "../../format.ts";
+import { exactMoment, plural } from "../../format.ts";
 import { LIVE_MS, useCall } from "../../loading.ts";
 import { Action } from "../../parts/action.tsx";
 import type { Question } from "../../parts/dialog.tsx";
@@ -17,8 +17,8 @@ const PAGE_POINTS = 50;
 
 const undoable = new Shared<{ id: string; text: string; bookmark: string } | undefined>(undefined);
 
-export function offerUndo({ id }: Target, text: string, bookmark?: string): void {
-  undoable.value = bookmark === undefined ? undefined : { id, text, bookmark };
+export function offerUndo({ id }: Target, text: string, bookmark: string | null): void {
+  undoable.value = bookmark === null ? undefined : { id, text, bookmark };
 }
 
 export function UndoNotice({ target }: { target: Target }): VNode | null {
@@ -56,7 +56,6 @@ export function History({ target, query, version }: TabProps): VNode {
     { title: "Time", look: "time", cell: ({ timeMs }) => exactMoment(timeMs) },
     { title: "Age", look: "muted", cell: ({ timeMs }) => <When timeMs={timeMs} /> },
     { title: "Bookmark", look: "main mono muted", cell: ({ bookmark }) => bookmark },
-    { title: "Size", look: "number", cell: (point) => bytes(point.bytes) },
     {
       title: <span class="unseen">Actions</span>,
       cell: ({ bookmark, timeMs }) => (

@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
+use chrono::DateTime;
 use serde_json::{Value, json};
+use solid_engine::clock;
 use solid_protocol::ObjectId;
 
 use crate::control::StateArguments;
@@ -59,6 +61,31 @@ pub enum Command {
     Delete {
         #[command(flatten)]
         object: Object,
+        /// Do not ask
+        #[arg(short, long)]
+        yes: bool,
+    },
+    /// List the states that an object can be restored to, newest first
+    History {
+        #[command(flatten)]
+        object: Object,
+        /// Only those before a time like 2027-01-02T09:30:00Z or "10 minutes ago"
+        #[arg(long, value_name = "TIME", value_parser = time_ms)]
+        before: Option<i64>,
+        /// How many to show [default: 100]
+        #[arg(long, value_name = "COUNT")]
+        limit: Option<u64>,
+    },
+    /// Take an object back to an earlier state
+    Restore {
+        #[command(flatten)]
+        object: Object,
+        /// A time like 2027-01-02T09:30:00Z or "10 minutes ago"
+        #[arg(long, value_name = "TIME", value_parser = time_ms, required_unless_present = "bookmark")]
+        at: Option<i64>,
+        /// From `history`, from the object's code, or from an earlier restore or deletion
+        #[arg(long, conflicts_with = "at")]
+        bookmark: Option<String>,
         /// Do not ask
         #[arg(short, long)]
         yes: bool,
@@ -151,6 +178,16 @@ pub struct Sql {
 
 fn parameter(text: &str) -> Result<Value, std::convert::Infallible> {
     Ok(serde_json::from_str(text).unwrap_or_else(|_| text.into()))
+}
+
+/// A time without an offset is refused, since the server and the operator may be in different zones.
+fn time_ms(text: &str) -> Result<i64, String> {
+    const FORMS: &str = r#"write a time like 2027-01-02T09:30:00Z, 2027-01-02T10:30:00+01:00 or "10 minutes ago""#;
+    let Some(span) = text.trim().strip_suffix("ago") else {
+        return DateTime::parse_from_rfc3339(text.trim()).map(|time| time.timestamp_millis()).map_err(|_| FORMS.into());
+    };
+    let span = humantime::parse_duration(span).map_err(|cause| format!("{cause}; {FORMS}"))?;
+    Ok(clock::now_ms().saturating_sub_unsigned(span.as_millis().try_into().unwrap_or(u64::MAX)))
 }
 
 impl Object {

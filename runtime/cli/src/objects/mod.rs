@@ -51,6 +51,13 @@ pub fn run(command: Command) -> Result<(), Problem> {
             confirm(&object, yes, "Delete all data of")?;
             ask(&object, "delete", json!({}), shown::deletion)
         }
+        Command::History { object, before, limit } => {
+            ask(&object, "history", json!({ "before": before, "limit": limit }), shown::history)
+        }
+        Command::Restore { object, at, bookmark, yes } => {
+            confirm(&object, yes, "Replace all data of")?;
+            ask(&object, "restore", json!({ "at": at, "bookmark": bookmark }), shown::restoration)
+        }
     }
 }
 

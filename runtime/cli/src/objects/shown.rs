@@ -160,5 +160,22 @@ pub fn eviction(result: &Value) -> Result<(), Problem> {
 }
 
 pub fn deletion(result: &Value) -> Result<(), Problem> {
-    print(&format!("Deleted.{}", instance(result)))
+    print(&format!("Deleted.{}", aftermath(result)))
+}
+
+pub fn history(result: &Value) -> Result<(), Problem> {
+    page(result, "points", ["TIME", "BOOKMARK"], |it| [time(&it["timeMs"]), text(&it["bookmark"])])
+}
+
+pub fn restoration(result: &Value) -> Result<(), Problem> {
+    let state = match &result["timeMs"] {
+        time_ms if time_ms == 0 => "before its first write".into(),
+        time_ms => format!("its state of {}", time(time_ms)),
+    };
+    print(&format!("Restored to {state}.{}", aftermath(result)))
+}
+
+fn aftermath(result: &Value) -> String {
+    let way_back = result["undo"].as_str().map(|undo| format!("\nTo undo that, restore it with --bookmark {undo}"));
+    instance(result).to_owned() + &way_back.unwrap_or_default()
 }

@@ -13,6 +13,7 @@ use std::fmt::Display;
 
 use serde_json::{Value, json};
 use solid_engine::durability::DurabilityError;
+use solid_engine::shard::RestoreTarget;
 use solid_engine::shard::operator::{Order, Task, UsageOrder};
 use solid_protocol::{NamespaceId, Port};
 use solid_storage::quoted_name;
@@ -116,7 +117,16 @@ impl Operator<'_> {
                 Ok(json!({ "resumed": answers.all.iter().sum::<usize>(), "warnings": answers.warnings }))
             }
             Request::Evict { target, force } => self.on_whole(&target, &Order::Evict { force }),
-            Request::Delete(target) => self.on_whole(&target, &Order::Storage { facet: 0, task: Task::Delete }),
+            Request::Delete(target) => self.on_whole(&target, &Order::Delete),
+            Request::History { target, before, limit } => {
+                let order = Order::History { before_ms: before, limit: PAGE_ENTRIES.check(limit)? as usize };
+                Ok(json!({ "points": self.on_whole(&target, &order)? }))
+            }
+            Request::Restore { target, at, bookmark } => {
+                let to = at.map(RestoreTarget::TimeMs).xor(bookmark.map(RestoreTarget::Bookmark));
+                let to = to.ok_or_else(|| Refusal::invalid("Give either a time or a bookmark."))?;
+                self.on_whole(&target, &Order::Restore(to))
+            }
         }
     }
 

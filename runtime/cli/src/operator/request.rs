@@ -58,6 +58,18 @@ pub enum Request {
         force: bool,
     },
     Delete(Target),
+    History {
+        #[serde(flatten)]
+        target: Target,
+        before: Option<i64>,
+        limit: Option<u64>,
+    },
+    Restore {
+        #[serde(flatten)]
+        target: Target,
+        at: Option<i64>,
+        bookmark: Option<String>,
+    },
     Pause(Target),
     Resume {
         #[serde(flatten)]

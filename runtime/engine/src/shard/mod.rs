@@ -71,7 +71,7 @@ pub use objects::overloaded;
 use output_gate::OutputGate;
 use requests::Request;
 use resets::ResetLog;
-pub use restore::{RestoreError, RestorePoint, RestoreTarget, Restored};
+pub use restore::{RestoreError, RestoreTarget};
 use runaways::Running;
 pub use scheduler::{Scheduler, WorkerGuest};
 use sending::Outgoing;

@@ -11,6 +11,7 @@ use super::{Task, answer};
 use crate::clock;
 use crate::shard::alarm_schedule::RunOutcome;
 use crate::shard::instance::Letter;
+use crate::shard::restore::Change;
 use crate::shard::sending::Outgoing;
 use crate::shard::{ContextId, ObjectAddress, Shard, overloaded};
 
@@ -32,7 +33,7 @@ enum Fate {
     Reset,
 }
 
-fn reset_because(what: &str) -> Failure {
+pub(in crate::shard) fn reset_because(what: &str) -> Failure {
     Failure::error(format_args!("Durable Object reset because an operator {what}.")).with(Failure::OBJECT_RESET)
 }
 
@@ -55,7 +56,6 @@ impl Shard {
         }
         let outcome = match task {
             Task::Download => return self.begin_download(id, reply, side),
-            Task::Delete => return self.delete_on_order(id, reply),
             Task::Sql { sql, params, write, max_rows, timeout_ms } => {
                 let access = if write { Access::Write } else { Access::Read };
                 let before = self.use_session(id, |session| Ok(session.commit_count()));
@@ -108,14 +108,16 @@ impl Shard {
         self.end_instance(id, fate, "wrote to its storage");
     }
 
-    fn delete_on_order(&mut self, id: ContextId, reply: Port) {
+    /// Answers for a restore or a deletion, which resets any instance.
+    pub(super) fn answer_change(&self, key: &ObjectKey, reply: Port) -> impl FnOnce(Result<Change, Failure>) + use<> {
+        let id = self.objects.get(key).copied().unwrap_or_default();
         let fate = if self.fate_of(id) == Fate::Asleep { Fate::Asleep } else { Fate::Reset };
-        match self.delete_all_facets(id).and_then(|()| self.use_session(id, Session::erase)) {
-            Ok(()) => self.reply_when_durable(id, reply, Ok(json!({ "instance": fate }))),
-            // The reset takes back whatever part was done.
-            Err(cause) => reply.finish(cause),
-        }
-        self.reset(id, reset_because("deleted it"), RunOutcome::Interrupted);
+        let describe = move |change| {
+            let mut result = json!(change);
+            result["instance"] = json!(fate);
+            result
+        };
+        move |outcome| reply.finish(answer(outcome.map(describe)))
     }
 
     fn move_alarm_to_now(&mut self, id: ContextId) -> Result<Json, Failure> {

@@ -15,7 +15,7 @@ use serde::Serialize;
 use solid_protocol::{Failure, Kind, Message, Payload};
 
 pub use self::cells::Cell;
-pub(super) use self::letter::OperatorLetter;
+pub(super) use self::letter::{OperatorLetter, reset_because};
 pub use self::order::{Order, Pending, Task};
 pub use self::presence::{Presence, Reason, Why};
 pub use self::survey::{ClassTotals, Sighting};
@@ -36,6 +36,17 @@ impl Shard {
         object.key.facet = 0;
         match serde_json::from_slice(message.body.as_bytes()) {
             Ok(Order::Evict { force }) => reply.finish(answer(self.evict_on_order(&object.key, force))),
+            Ok(Order::Delete) => {
+                let done = self.answer_change(&object.key, reply);
+                self.delete_object(object, done);
+            }
+            Ok(Order::Restore(target)) => {
+                let done = self.answer_change(&object.key, reply);
+                self.restore_object(object, target, done);
+            }
+            Ok(Order::History { before_ms, limit }) => {
+                self.restore_points(object.key, before_ms, limit, |points| reply.finish(answer(points)));
+            }
             Ok(Order::Pause) => self.pause(object, |outcome| reply.finish(answer(outcome.map_err(Failure::error)))),
             Ok(Order::Resume) => {
                 self.resume(object.key, |outcome| reply.finish(answer(outcome.map_err(Failure::error))))
@@ -47,7 +58,7 @@ impl Shard {
             Ok(Order::Usage(order)) => self.carry_out_usage_order(object, order, reply),
             Ok(order) => {
                 let node = self.node.clone();
-                tokio::task::spawn_local(async move { reply.finish(node.answer_order(object, order).await) });
+                tokio::task::spawn_local(async move { reply.finish(node.answer_order(order).await) });
             }
             Err(_) => {
                 reply.finish(Failure::error("The node that was asked runs an older release, which cannot do this."))

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use solid_protocol::{Kind, Message, NamespaceId, ObjectKey, Payload, Port};
 
 use super::cells::Cell;
-use crate::shard::{ObjectAddress, ObjectCall};
+use crate::shard::{ObjectAddress, ObjectCall, RestoreTarget};
 use crate::store::Search;
 
 /// The shard numbers the depth of each call that Workers code makes, and stops far below this.
@@ -26,6 +26,13 @@ pub enum Order {
     Describe(Vec<ObjectKey>),
     Evict {
         force: bool,
+    },
+    Delete,
+    Restore(RestoreTarget),
+    /// Gives the states that the object can be restored to, newest first.
+    History {
+        before_ms: Option<i64>,
+        limit: usize,
     },
     Pause,
     Resume,
@@ -56,7 +63,6 @@ pub enum Task {
         max_entries: usize,
     },
     RunAlarm,
-    Delete,
     /// Gives the size. The file follows on the side port.
     Download,
 }

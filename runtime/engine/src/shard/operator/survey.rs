@@ -33,7 +33,7 @@ pub struct Sighting {
 }
 
 impl Node {
-    pub(super) async fn answer_order(self: Arc<Self>, _object: ObjectAddress, order: Order) -> Message {
+    pub(super) async fn answer_order(self: Arc<Self>, order: Order) -> Message {
         match order {
             Order::Count => answer(Ok(self.count_objects().await)),
             Order::Find { search, only_awake } => answer(Ok(self.find_objects(search, only_awake).await)),

@@ -41,7 +41,7 @@ pub enum RestoreError {
     Builtin,
     #[error("Cannot call onNextSessionRestoreBookmark() within a transaction.")]
     InTransaction,
-    #[error("Another restore of this object is under way.")]
+    #[error("This object is being restored or deleted already.")]
     UnderWay,
     #[error("Durable Object storage is no longer accessible.")]
     InstanceGone,

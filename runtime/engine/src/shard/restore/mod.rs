@@ -1,7 +1,8 @@
 //! Point-in-time recovery. A restore is one more commit, which gives an object and its facets an earlier state.
 //!
 //! It happens on a helper thread while the object has no storage loaded, so calls wait for it as for any load. The
-//! commit also clears the request, which is therefore carried out exactly once. `docs/recovery.md` has the rules.
+//! commit also clears the request, which is therefore carried out exactly once. An operator's deletion goes the same way,
+//! so that its undo bookmark misses no write. `docs/recovery.md` has the rules.
 
 mod bookmark;
 mod error;
@@ -20,10 +21,11 @@ use tokio::sync::Semaphore;
 use self::bookmark::{Bookmark, Scope};
 pub use self::error::RestoreError;
 use self::moments::Moments;
-use self::rewind::{Rewound, rewind};
+use self::rewind::{Changed, delete, rewind};
 use super::alarm_schedule::RunOutcome;
 use super::guest::Program;
 use super::inbox::Mail;
+use super::operator::reset_because;
 use super::{ObjectAddress, Shard};
 
 type Result<T, E = RestoreError> = std::result::Result<T, E>;
@@ -37,20 +39,26 @@ pub enum RestoreTarget {
     TimeMs(i64),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Restored {
-    pub bookmark: String,
-    /// When the object had the state that it now has again.
-    pub time_ms: i64,
-    pub undo_bookmark: String,
+#[derive(Serialize)]
+pub(super) struct Change {
+    /// None for a deletion.
+    #[serde(flatten)]
+    restored: Option<RestorePoint>,
+    /// A bookmark for the state before, if history has that.
+    undo: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct RestorePoint {
-    pub bookmark: String,
-    pub time_ms: i64,
+pub(super) struct RestorePoint {
+    bookmark: String,
+    time_ms: i64,
+}
+
+impl From<Bookmark> for RestorePoint {
+    fn from(bookmark: Bookmark) -> Self {
+        Self { bookmark: bookmark.to_string(), time_ms: bookmark.time_ms }
+    }
 }
 
 pub(super) struct Restores {
@@ -69,14 +77,20 @@ impl Default for Restores {
 
 /// An operator's.
 struct Order {
-    target: Bookmark,
-    done: Box<dyn FnOnce(Result<Restored, Failure>) + Send>,
+    goal: Goal,
+    done: Box<dyn FnOnce(Result<Change, Failure>) + Send>,
+}
+
+#[derive(Clone, Copy)]
+enum Goal {
+    Restore(Bookmark),
+    Delete,
 }
 
 pub(super) struct Finished {
     object: ObjectAddress,
     order: Option<Order>,
-    outcome: Result<Rewound>,
+    outcome: Result<Changed>,
 }
 
 fn run_aside(turns: &Arc<Semaphore>, work: impl FnOnce() + Send + 'static) {
@@ -88,16 +102,16 @@ fn run_aside(turns: &Arc<Semaphore>, work: impl FnOnce() + Send + 'static) {
 }
 
 impl Shard {
-    pub fn is_restoring(&self, key: &ObjectKey) -> bool {
+    pub(super) fn is_restoring(&self, key: &ObjectKey) -> bool {
         !self.restores.under_way.is_empty() && self.restores.under_way.contains(key)
     }
 
     /// Restores an object now, without running its code. A running instance is reset, unless the target is refused.
-    pub fn restore_object(
+    pub(super) fn restore_object(
         &mut self,
         object: ObjectAddress,
         target: RestoreTarget,
-        done: impl FnOnce(Result<Restored, Failure>) + Send + 'static,
+        done: impl FnOnce(Result<Change, Failure>) + Send + 'static,
     ) {
         let (key, inbox) = (object.key, self.inbox.clone());
         if key.facet != 0 {
@@ -122,15 +136,24 @@ impl Shard {
         };
         self.look_up(key, check, move |checked| match checked {
             Ok(target) => {
-                let order = Order { target, done: Box::new(done) };
+                let order = Order { goal: Goal::Restore(target), done: Box::new(done) };
                 inbox.post(Mail::Errand(Box::new(|shard| shard.carry_out_restore(object, order))));
             }
             Err(error) => done(Err(error.into())),
         });
     }
 
+    /// Deletes all that an object and its facets store. A running instance is reset.
+    pub(super) fn delete_object(
+        &mut self,
+        object: ObjectAddress,
+        done: impl FnOnce(Result<Change, Failure>) + Send + 'static,
+    ) {
+        self.carry_out_restore(object, Order { goal: Goal::Delete, done: Box::new(done) });
+    }
+
     /// The states that an object can be restored to, newest first.
-    pub fn restore_points(
+    pub(super) fn restore_points(
         &mut self,
         key: ObjectKey,
         before_ms: Option<i64>,
@@ -144,8 +167,10 @@ impl Shard {
         if self.is_restoring(&object.key) {
             return (order.done)(Err(RestoreError::UnderWay.into()));
         }
-        let cause = Failure::error("Durable Object reset because an operator restored it to an earlier state.");
-        let cause = cause.with(Failure::OBJECT_RESET);
+        let cause = reset_because(match order.goal {
+            Goal::Restore(_) => "restored it to an earlier state",
+            Goal::Delete => "deleted it",
+        });
         if let Some(&id) = self.objects.get(&object.key) {
             self.reset(id, cause.clone(), RunOutcome::Interrupted);
         }
@@ -162,7 +187,11 @@ impl Shard {
         self.restores.under_way.insert(object.key);
         let (durability, inbox) = (self.node.durability.clone(), self.inbox.clone());
         run_aside(&self.restores.rewinding, move || {
-            let outcome = rewind(&durability, &object, order.as_ref().map(|order| order.target));
+            let outcome = match order.as_ref().map(|order| order.goal) {
+                None => rewind(&durability, &object, None),
+                Some(Goal::Restore(target)) => rewind(&durability, &object, Some(target)),
+                Some(Goal::Delete) => delete(&durability, &object),
+            };
             inbox.post(Mail::Restored(Box::new(Finished { object, order, outcome })));
         });
     }
@@ -170,8 +199,10 @@ impl Shard {
     pub(super) fn finish_restore(&mut self, Finished { object, order, outcome }: Finished) {
         let key = object.key;
         self.restores.under_way.remove(&key);
-        let restored = outcome.map(|Rewound { restored, wake_times }| {
-            tracing::info!(object = %key.id, "Restored to {}. To undo: {}", restored.bookmark, restored.undo_bookmark);
+        let restored = outcome.map(|Changed { change, wake_times }| {
+            let what = change.restored.as_ref().map_or("Deleted".into(), |to| format!("Restored to {}", to.bookmark));
+            let way_back = change.undo.as_ref().map(|undo| format!(" To undo: {undo}")).unwrap_or_default();
+            tracing::info!(object = %key.id, "{what}.{way_back}");
             if let Some(times) = wake_times {
                 self.reschedule(object, times);
             }
@@ -179,7 +210,7 @@ impl Shard {
                 let family = controls.started.range(key..=ObjectKey { facet: u32::MAX, ..key });
                 family.for_each(|key| controls.stack.note_write(*key));
             }
-            restored
+            change
         });
         let waiting = self.objects.get(&key).copied();
         match (order, restored) {

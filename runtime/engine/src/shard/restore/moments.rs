@@ -82,8 +82,8 @@ impl<'a> Moments<'a> {
             }
         }
         bookmarks.dedup_by_key(|bookmark| bookmark.fingerprint);
-        let written = bookmarks.iter().filter(|bookmark| bookmark.time_ms > 0).take(limit);
-        Ok(written.map(|bookmark| RestorePoint { bookmark: bookmark.to_string(), time_ms: bookmark.time_ms }).collect())
+        let written = bookmarks.into_iter().filter(|bookmark| bookmark.time_ms > 0);
+        Ok(written.take(limit).map(RestorePoint::from).collect())
     }
 
     /// Exactly those that the bookmark was made for, all of which can be restored.

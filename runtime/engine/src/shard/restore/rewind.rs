@@ -1,4 +1,4 @@
-//! Carries out one restore. It blocks, and holds no more of any database in memory than a large transaction does.
+//! Carries out one restore or deletion. It blocks, and holds no more of any database in memory than a large transaction does.
 
 use std::sync::{Arc, mpsc};
 
@@ -8,15 +8,15 @@ use solid_storage::{Commit, Delta, ObjectStorage, Session, WakeTimes};
 use super::bookmark::Bookmark;
 use super::moments::Moments;
 use super::notes::Notes;
-use super::{RestoreError, Restored, Result};
+use super::{Change, RestoreError, Result};
 use crate::durability::{Confirmations, Durability, Entry, JournalError, Point, Writer};
 use crate::shard::ObjectAddress;
 
 /// More than this is folded into the files first, or the next load would replay it on a JavaScript thread.
 const REPLAYED_BYTES: u64 = 4 << 20;
 
-pub(super) struct Rewound {
-    pub restored: Restored,
+pub(super) struct Changed {
+    pub change: Change,
     /// None if they are as before.
     pub wake_times: Option<WakeTimes>,
 }
@@ -44,11 +44,11 @@ impl Loaded {
 }
 
 /// Restores to `ordered`, or else as the object has requested. A request that can never be met is dropped.
-pub(super) fn rewind(durability: &Durability, object: &ObjectAddress, ordered: Option<Bookmark>) -> Result<Rewound> {
+pub(super) fn rewind(durability: &Durability, object: &ObjectAddress, ordered: Option<Bookmark>) -> Result<Changed> {
     let mut root = Loaded::new(durability, object.key, object.name.clone())?;
     let mut notes = root.storage.with_session(|session| Notes::read(object.key, session))?;
-    let (restored, mut commits, past) = match prepare(durability, object, &root, &mut notes, ordered) {
-        Ok(Prepared { restored, facets, root }) => (Ok(restored), facets, root),
+    let (change, mut commits, past) = match prepare(durability, object, &root, &mut notes, ordered) {
+        Ok(Prepared { change, facets, root }) => (Ok(change), facets, root),
         Err(error) if ordered.is_none() && error.is_final() => (Err(error), Vec::new(), None),
         Err(error) => return Err(error),
     };
@@ -59,11 +59,35 @@ pub(super) fn rewind(durability: &Durability, object: &ObjectAddress, ordered: O
     let wake_times = changes_state.then(|| root.storage.with_session(Session::wake_times)).transpose()?;
     commits.extend(root.into_commit()?);
     commit_together(durability, commits)?;
-    Ok(Rewound { restored: restored.map_err(|error| RestoreError::Dropped(error.into()))?, wake_times })
+    Ok(Changed { change: change.map_err(|error| RestoreError::Dropped(error.into()))?, wake_times })
+}
+
+pub(super) fn delete(durability: &Durability, object: &ObjectAddress) -> Result<Changed> {
+    let (moments, mut root) =
+        (Moments::new(durability, object.key), Loaded::new(durability, object.key, object.name.clone())?);
+    let facets = load_facets(durability, &moments, object)?;
+    let undo = match moments.present() {
+        Err(error) if !error.is_final() => return Err(error),
+        before => before.ok().map(|before| before.to_string()),
+    };
+    root.storage.with_session(Session::erase)?;
+    let mut commits = Vec::from_iter(root.into_commit()?);
+    for mut facet in facets {
+        facet.storage.with_session(|session| session.delete_all(false))?;
+        commits.extend(facet.into_commit()?);
+    }
+    commit_together(durability, commits)?;
+    let wake_times = Some(WakeTimes { alarm: Some(None), mailbox_ms: None });
+    Ok(Changed { change: Change { restored: None, undo }, wake_times })
+}
+
+/// A load waits for the commits in flight, so after these and the root's the present stands still.
+fn load_facets(durability: &Durability, moments: &Moments, object: &ObjectAddress) -> Result<Vec<Loaded>> {
+    moments.facets()?.into_iter().map(|key| Loaded::new(durability, key, object.name.clone())).collect()
 }
 
 struct Prepared {
-    restored: Restored,
+    change: Change,
     facets: Vec<(Commit, Writer)>,
     /// None if its own state stays.
     root: Option<Delta>,
@@ -78,9 +102,7 @@ fn prepare(
     ordered: Option<Bookmark>,
 ) -> Result<Prepared> {
     let moments = Moments::new(durability, object.key);
-    // A load waits for the commits in flight, so after these the present stands still.
-    let facets = moments.facets()?.into_iter().map(|key| Loaded::new(durability, key, object.name.clone()));
-    let facets = facets.collect::<Result<Vec<_>>>()?;
+    let facets = load_facets(durability, &moments, object)?;
     let before = moments.present()?;
     let requested = notes.close_pending(before);
     let target = notes.meaning_of(ordered.or(requested).ok_or(RestoreError::Foreign)?)?.unwrap_or(before);
@@ -92,7 +114,7 @@ fn prepare(
     };
     let rewind_facet = |mut facet: Loaded| facet.go_back_to(past_of(&facet)?).and_then(|()| facet.into_commit());
     Ok(Prepared {
-        restored: Restored { bookmark: target.to_string(), time_ms: target.time_ms, undo_bookmark: before.to_string() },
+        change: Change { restored: Some(target.into()), undo: Some(before.to_string()) },
         facets: facets.into_iter().filter_map(|facet| rewind_facet(facet).transpose()).collect::<Result<_>>()?,
         root: past_of(root)?,
     })
