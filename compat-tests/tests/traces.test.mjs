@@ -22,7 +22,7 @@ const FILES = {
       abort() { this.ctx.abort("SECRET-reason"); }
       arm() { this.ctx.storage.setAlarm(Date.now()); }
       alarm() {}
-      remind() { mailboxOf(this.ctx).setReminder("SECRET-key", Date.now(), "add", [0]); }
+      remind() { mailboxOf(this.ctx).setReminder("SECRET-key", Date.now() + 1000, "add", [0]); }
       fetch() {
         const [client, server] = Object.values(new WebSocketPair());
         this.ctx.acceptWebSocket(server);

@@ -10,6 +10,7 @@ import "./crypto/index.ts";
 import "./sockets/index.ts";
 import "./html-rewriter/index.ts";
 import "./worker/cloudflare-modules.ts";
+import "./worker/debugging.ts";
 import "./worker/email.ts";
 import "./worker/solid-test.ts";
 import "./mailbox/module.ts";

@@ -1,6 +1,10 @@
 declare module "ext:core/mod.js" {
   export const core: {
     readonly ops: object;
+    /** What V8's inspector listens to. */
+    v8Console: Record<string, (...values: unknown[]) => unknown>;
+    /** Calls two functions with the values that follow them. */
+    callConsole(...functionsAndValues: unknown[]): void;
     getAsyncContext(): unknown;
     setAsyncContext(value: unknown): void;
     byteLength(text: string): number;

@@ -55,7 +55,7 @@ pub fn write_bundle_file(
     bundle: Bundle,
     appendix: Option<fs::File>,
 ) -> io::Result<()> {
-    let store = |Module { name, kind, contents, source_map }| {
+    let store = |Module { name, kind, contents, source_map, .. }| {
         let contents = String::from_utf8(contents)
             .map_or_else(|binary| Contents::Base64(BASE64_STANDARD.encode(binary.as_bytes())), Contents::Text);
         StoredModule { name, kind, contents, source_map: source_map.and_then(|map| portable(&map, &manifest.root)) }
@@ -129,5 +129,5 @@ fn restore(StoredModule { name, kind, contents, source_map }: StoredModule) -> i
         Contents::Text(text) => text.into_bytes(),
         Contents::Base64(text) => BASE64_STANDARD.decode(text).map_err(io::Error::other)?,
     };
-    Ok(Module { name, kind, contents, source_map })
+    Ok(Module { name, kind, contents, source_map, file: None })
 }

@@ -199,6 +199,10 @@ pub struct DevSettings {
     /// An address or a host name, such as `localhost`.
     pub ip: Option<String>,
     pub port: Option<u16>,
+    #[serde(skip)]
+    pub inspector_ip: Option<String>,
+    #[serde(skip)]
+    pub inspector_port: Option<u16>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

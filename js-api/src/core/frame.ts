@@ -25,9 +25,11 @@ export function enterFrame(frame: Frame): void {
 export function runInFrame<Result>(frame: Frame, run: () => Result): Result {
   const outer = getAsyncContext();
   setAsyncContext(frame);
+  let result: Result;
   try {
-    return run();
+    result = run();
   } finally {
     setAsyncContext(outer);
   }
+  return result;
 }

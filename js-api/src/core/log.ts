@@ -18,8 +18,16 @@ export function traceOf(thrown: unknown): string {
   return typeof stack === "string" ? stack : describeThrown(thrown);
 }
 
+let showUncaught: ((prefix: string, thrown: unknown) => void) | undefined;
+
+/** For a debugger, which is shown the value itself. */
+export function watchUncaught(show: (prefix: string, thrown: unknown) => void): void {
+  showUncaught = show;
+}
+
 export function logUncaught(thrown: unknown, prefix = "Uncaught"): void {
   log(LogLevel.Uncaught, `${prefix} ${traceOf(thrown)}`);
+  showUncaught?.(prefix, thrown);
 }
 
 let takesFailure: ((thrown: unknown) => boolean) | undefined;

@@ -110,13 +110,15 @@ export class TracingChannel {
 
   #run(trace: Trace, action: () => unknown): unknown {
     return this.start.runStores(trace, () => {
+      let result: unknown;
       try {
-        return action();
+        result = action();
       } catch (error) {
         throw this.#fail(trace, error);
       } finally {
         this.end.publish(trace);
       }
+      return result;
     });
   }
 

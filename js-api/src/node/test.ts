@@ -61,9 +61,9 @@ function spyOn(original: Callback, state: MockState, times: number): Callback {
     if (number + 1 === times) state.restore();
     let [result, error]: unknown[] = [];
     try {
-      return (result = newTarget
+      result = newTarget
         ? Reflect.construct(implementation, values, newTarget)
-        : Reflect.apply(implementation, receiver, values));
+        : Reflect.apply(implementation, receiver, values);
     } catch (thrown) {
       throw (error = thrown);
     } finally {
@@ -77,6 +77,7 @@ function spyOn(original: Callback, state: MockState, times: number): Callback {
         this: newTarget ? result : receiver,
       });
     }
+    return result;
   };
   return new Proxy(original, {
     apply: (_, receiver, values) => record(values, receiver),

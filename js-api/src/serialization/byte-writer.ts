@@ -165,10 +165,12 @@ let idleWriter: ByteWriter | undefined;
 export function withWriter<Result>(use: (writer: ByteWriter) => Result): Result {
   const writer = idleWriter ?? new ByteWriter();
   idleWriter = undefined;
+  let result: Result;
   try {
-    return use(writer);
+    result = use(writer);
   } finally {
     writer.clear();
     idleWriter = writer;
   }
+  return result;
 }

@@ -25,14 +25,16 @@ export function write<Result>(
 ): Result {
   const writer = idleWriter ?? new ValueWriter();
   idleWriter = undefined;
+  let result: Result;
   try {
     if (versioned) writer.tagged(Tag.Version, VERSION);
     writer.root(value, policy);
-    return finish(writer);
+    result = finish(writer);
   } finally {
     writer.clear();
     idleWriter = writer;
   }
+  return result;
 }
 
 function toBytes(writer: ValueWriter): Uint8Array<ArrayBuffer> {

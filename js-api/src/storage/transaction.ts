@@ -26,13 +26,14 @@ function end(handle: StorageHandle, keep: boolean): void {
 export function runSyncTransaction(handle: StorageHandle, callback: () => unknown): unknown {
   begin(handle, false);
   let succeeded = false;
+  let result: unknown;
   try {
-    const result = callback();
+    result = callback();
     succeeded = true;
-    return result;
   } finally {
     end(handle, succeeded);
   }
+  return result;
 }
 
 class Transaction extends Operations {

@@ -21,6 +21,8 @@ export interface WorkerSettings {
   readonly isBuiltin: boolean;
   /** Whether the server is a host of `solid-workerd test`. */
   readonly isTesting: boolean;
+  /** Whether the server runs with `--inspect`. */
+  readonly isDebugged: boolean;
   readonly compatibilityDate: string;
   readonly compatibilityFlags: readonly string[];
   readonly bindings: readonly Binding[];

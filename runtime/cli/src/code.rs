@@ -34,6 +34,7 @@ pub fn shared(durability: &Durability, cache_bytes: u64) -> Result<Shared, Probl
         declarations: Default::default(),
         bucket: Default::default(),
         imported_ids: Default::default(),
+        debugger: Default::default(),
         test_driver: Default::default(),
     })
 }
@@ -62,10 +63,11 @@ pub fn prepare(workers: &[Worker], namespaces: &[Vec<durability::Namespace>], sh
         namespaces: namespaces.iter().map(namespace).collect(),
     };
     let all: Vec<_> = workers.iter().zip(namespaces).map(classes).collect();
-    let code = |(Worker { manifest, bundle, assets }, own): (&Worker, &WorkerClasses)| Code {
+    let code = |(worker @ Worker { manifest, bundle, assets }, own): (&Worker, &WorkerClasses)| Code {
         name: manifest.name.clone(),
         main: bundle.main.clone(),
         modules: bundle.modules.iter().map(|source| (source.name.clone(), module(source).into())).collect(),
+        scripts: shared.debugger.get().map(|_| crate::dev::inspect::scripts(worker)).unwrap_or_default(),
         compatibility_date: manifest.compatibility_date.clone(),
         compatibility_flags: manifest.compatibility_flags.clone(),
         bindings: serde_json::to_value(&manifest.bindings).expect("bindings are plain JSON"),

@@ -61,12 +61,19 @@ pub fn sift_wrangler_flags(arguments: impl IntoIterator<Item = OsString>) -> Res
     let find = |table: &'static [(&str, Harmless)], name: &str| {
         table.iter().find(|(known, _)| *known == name).map(|(_, harmless)| harmless)
     };
+    let arguments = Vec::from_iter(arguments);
+    let is_inspecting = arguments
+        .iter()
+        .any(|it| matches!(it.to_string_lossy().split('=').next(), Some("--inspect" | "--inspect-brk")));
     let mut arguments = arguments.into_iter().peekable();
     let mut kept = Vec::new();
     while let Some(argument) = arguments.next() {
         let text = argument.to_string_lossy();
         let (name, attached) = text.split_once('=').map_or((&*text, None), |(name, value)| (name, Some(value.into())));
-        let (harmless, value) = if let Some(harmless) = find(OPTIONS, name) {
+        let (harmless, value) = if is_inspecting && name.starts_with("--inspector-") {
+            kept.push(argument);
+            continue;
+        } else if let Some(harmless) = find(OPTIONS, name) {
             (harmless, attached.or_else(|| arguments.next()).unwrap_or_default())
         } else if let Some(harmless) = find(SWITCHES, name) {
             let value = attached.or_else(|| arguments.next_if(|next| next == "true" || next == "false"));

@@ -1,7 +1,7 @@
 //! The time that Workers code sees: dates, timers, alarms, idleness and SQLite's `now`.
 //!
-//! It is the system's until a test host stops or moves it, and never goes back. Leases, checkpoints, connections and
-//! the watchdog do not use it.
+//! It is the system's until a test host or a debugger stops or moves it, and never goes back. Leases, checkpoints,
+//! connections and the watchdog do not use it.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant, SystemTime};
@@ -19,11 +19,13 @@ struct VirtualClock {
     elapsed: Duration,
     running_since: Instant,
     stops: u32,
+    /// Set by [`stop_timers`], after which the date no longer derives from the instant.
+    has_system_date: bool,
 }
 
 impl VirtualClock {
     fn new(origin: Instant, origin_ms: i64) -> Self {
-        Self { origin, origin_ms, elapsed: Duration::ZERO, running_since: origin, stops: 0 }
+        Self { origin, origin_ms, elapsed: Duration::ZERO, running_since: origin, stops: 0, has_system_date: false }
     }
 
     fn elapsed_at(&self, real: Instant) -> Duration {
@@ -77,7 +79,10 @@ pub fn now() -> Instant {
 /// Since 1970.
 #[inline]
 pub fn now_ms() -> i64 {
-    read(|clock| clock.origin_ms + clock.elapsed_at(Instant::now()).as_millis() as i64).unwrap_or_else(system_ms)
+    let date_ms = |clock: &VirtualClock| {
+        (!clock.has_system_date).then(|| clock.origin_ms + clock.elapsed_at(Instant::now()).as_millis() as i64)
+    };
+    read(date_ms).flatten().unwrap_or_else(system_ms)
 }
 
 /// How many calls of [`stop`] are in force.
@@ -89,6 +94,12 @@ pub fn stops() -> u32 {
 /// Until each call has been matched by one of [`resume`].
 pub fn stop() {
     change(|clock| clock.stop(Instant::now()));
+}
+
+/// Like [`stop`], for a pause in a debugger: timers and idleness stand still, while dates and alarms stay the system's.
+pub fn stop_timers() {
+    change(|clock| clock.has_system_date = true);
+    stop();
 }
 
 /// It runs on from the time that it shows.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use solid_engine::shard::{Assets, Service};
 use solid_protocol::NamespaceId;
 
-use crate::{Declarations, TestDriver};
+use crate::{Debugger, Declarations, Script, TestDriver};
 
 /// Fixed, so that built-in classes behave the same beside any Worker.
 const BUILTIN_COMPATIBILITY_DATE: &str = "2026-08-01";
@@ -22,6 +22,9 @@ pub struct Code {
     pub main: String,
     #[serde(skip)]
     pub modules: HashMap<String, Arc<Module>>,
+    /// By module. Empty unless it is being debugged.
+    #[serde(skip)]
+    pub scripts: HashMap<String, Script>,
     pub compatibility_date: String,
     pub compatibility_flags: Vec<String>,
     /// js-api's `Binding[]`.
@@ -67,6 +70,9 @@ pub struct Shared {
     /// Set like `bucket`, under `solid-workerd test`. js-api only learns whether there is one.
     #[serde(rename = "isTesting", serialize_with = "is_set")]
     pub test_driver: Arc<OnceLock<Arc<dyn TestDriver>>>,
+    /// Likewise, under `dev --inspect`.
+    #[serde(rename = "isDebugged", serialize_with = "is_set")]
+    pub debugger: Arc<OnceLock<Arc<Debugger>>>,
     /// The budget of each Worker's caches.
     pub cache_bytes: u64,
 }
@@ -82,6 +88,7 @@ impl Code {
             name: String::new(),
             main: BUILTIN_MAIN.into(),
             modules: [(BUILTIN_MAIN.into(), Module { kind: ModuleKind::Esm, contents: Vec::new() }.into())].into(),
+            scripts: HashMap::new(),
             compatibility_date: BUILTIN_COMPATIBILITY_DATE.into(),
             compatibility_flags: Vec::new(),
             bindings: serde_json::json!([]),

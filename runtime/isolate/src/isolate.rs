@@ -12,6 +12,7 @@ use solid_engine::shard::{Excess, Limits, Recipe, Shard};
 use crate::calm::Calm;
 use crate::code::Code;
 use crate::code_cache::CodeCache;
+use crate::debugger::Inspector;
 use crate::hooks::{Hooks, call};
 use crate::limits::{self, Guard};
 use crate::modules::Modules;
@@ -30,6 +31,8 @@ pub struct Isolate {
     pub(crate) chores: Arc<Chores>,
     pub(crate) guard: Rc<Guard>,
     pub(crate) calm: Calm,
+    /// Only under `dev --inspect`.
+    pub(crate) inspector: Option<Rc<Inspector>>,
     shard: Rc<RefCell<Shard>>,
     /// Absent until it is loaded.
     code: Option<Arc<Code>>,
@@ -84,6 +87,7 @@ impl Isolate {
             chores,
             guard,
             calm: Calm::new(),
+            inspector: None,
             shard,
             code: None,
             cpu_time: Duration::ZERO,
@@ -142,6 +146,8 @@ impl Isolate {
         self.inner.runtime.op_state().borrow_mut().put(code.shared.declarations.clone());
         let bucket = code.shared.bucket.get().filter(|_| code.is_builtin).cloned();
         self.inner.runtime.op_state().borrow_mut().put(ops::BucketAccess(bucket));
+        let (meter, cpu_time) = (self.guard.meter.clone(), self.cpu_time);
+        self.inspector = self.enter(|scope, _| Inspector::install(scope, &code, meter, cpu_time));
         self.enter(|scope, hooks| {
             Modules::install(scope, code.clone());
             v8::tc_scope!(scope, scope);
@@ -189,6 +195,9 @@ fn evaluate(scope: &mut v8::PinScope, hooks: &Hooks, code: &Code) -> Option<()> 
     let may_eval = call(scope, &hooks.configure, &[string(scope, &settings).into()])?.is_true();
     let context = scope.get_current_context();
     context.set_allow_generation_from_strings(may_eval);
+    if let Some(inspector) = Inspector::of(scope) {
+        inspector.prepare_for_start();
+    }
     let (main, evaluated) = Modules::of(scope).evaluate(scope, &code.main)?;
     evaluated.mark_as_handled();
     hooks.drain_microtasks(scope);
@@ -209,6 +218,9 @@ fn evaluate(scope: &mut v8::PinScope, hooks: &Hooks, code: &Code) -> Option<()> 
 
 impl Drop for Isolate {
     fn drop(&mut self) {
+        if let Some(inspector) = self.inspector.take() {
+            self.enter(|scope, _| inspector.remove(scope));
+        }
         // SAFETY: `inner` is not used again.
         let Inner { context, hooks, mut runtime } = unsafe { ManuallyDrop::take(&mut self.inner) };
         // SAFETY: the isolate belongs to this thread, and dropping it leaves it.

@@ -10,6 +10,7 @@ mod bundler;
 mod calm;
 mod code;
 mod code_cache;
+mod debugger;
 mod declarations;
 mod hooks;
 mod isolate;
@@ -24,6 +25,7 @@ mod turn;
 
 pub use built_files::built_file;
 pub use code::{Code, Module, ModuleKind, Namespace, Shared, WorkerClasses, builtin_class_names};
+pub use debugger::{Debugger, Script};
 pub use declarations::{Declarations, DeclaredWorker};
 pub use isolate::{Isolate, StartError};
 pub use testing::TestDriver;

@@ -9,6 +9,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use crate::code::{self, Code, ModuleKind};
+use crate::debugger::Inspector;
 use crate::hooks::{Hooks, call};
 use crate::payload::string;
 
@@ -117,7 +118,9 @@ pub fn script_origin<'s>(
     name: v8::Local<'s, v8::String>,
     is_module: bool,
 ) -> v8::ScriptOrigin<'s> {
-    v8::ScriptOrigin::new(scope, name.into(), 0, 0, false, -1, None, false, false, is_module, None)
+    let source_map = Inspector::of(scope)
+        .and_then(|inspector| Some(string(scope, inspector.source_map_url(&name.to_rust_string_lossy(scope))?).into()));
+    v8::ScriptOrigin::new(scope, name.into(), 0, 0, false, -1, source_map, false, false, is_module, None)
 }
 
 fn resolve(scope: &v8::PinScope, specifier: v8::Local<v8::String>, referrer: v8::Local<v8::Value>) -> Option<String> {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use solid_engine::shard::{Delivery, Event, Guest, Meter, Recipe};
 use solid_protocol::{Kind, Payload};
 
+use crate::debugger::Moment;
 use crate::hooks::{Hooks, call};
 use crate::isolate::Isolate;
 use crate::payload::{self, string};
@@ -14,6 +15,9 @@ type Value<'s> = v8::Local<'s, v8::Value>;
 impl Guest for Isolate {
     fn run_turn(&mut self, event: Event) {
         self.calm.count_turn();
+        if let Some(inspector) = self.inspector.clone() {
+            self.enter(|_, _| inspector.serve(Moment::Running));
+        }
         let guard = self.guard.clone();
         self.enter(|scope, hooks| run(scope, hooks, &guard.meter, |scope| dispatch(scope, hooks, event)));
     }
@@ -27,12 +31,11 @@ impl Guest for Isolate {
                 self.enter(|scope, _| scope.memory_pressure_notification(v8::MemoryPressureLevel::Moderate));
             }
         }
+        if let Some(inspector) = self.inspector.clone() {
+            self.run_at_global_scope(|| inspector.serve(Moment::Still));
+        }
         for task in self.chores.take_due() {
-            let guard = self.guard.clone();
-            self.enter(|scope, hooks| {
-                scope.set_continuation_preserved_embedder_data(v8::undefined(scope).into());
-                run(scope, hooks, &guard.meter, |_| task.run());
-            });
+            self.run_at_global_scope(|| task.run());
         }
     }
 
@@ -46,6 +49,16 @@ impl Guest for Isolate {
 
     fn recipe(&self) -> Recipe {
         self.successor()
+    }
+}
+
+impl Isolate {
+    fn run_at_global_scope(&mut self, work: impl FnOnce()) {
+        let guard = self.guard.clone();
+        self.enter(|scope, hooks| {
+            scope.set_continuation_preserved_embedder_data(v8::undefined(scope).into());
+            run(scope, hooks, &guard.meter, |_| work());
+        });
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod body;
 mod coding;
+pub mod devtools;
 mod headers;
 mod ingress;
 mod network;

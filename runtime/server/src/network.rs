@@ -107,6 +107,9 @@ impl Clients {
 
     async fn exchange(&self, request: Request<OutgoingBody>, offer: Option<Offer>) -> Result<Message, Failure> {
         let host = request.uri().host().unwrap_or_default().to_owned();
+        if let Some(port) = request.uri().port_u16() {
+            crate::devtools::refuse_own_port(port)?;
+        }
         let response = if request.uri().scheme() == Some(&Scheme::HTTPS) {
             self.secure.get_or_try_init(secure_client).await?.request(request)
         } else {

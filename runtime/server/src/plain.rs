@@ -76,7 +76,8 @@ async fn accept<Reply: Future<Output = Response> + 'static>(
             .timer(TokioTimer::new())
             .header_read_timeout(CLIENT_TIME)
             .max_buf_size(MAX_HEAD_BYTES)
-            .serve_connection(TokioIo::new(stream), service);
+            .serve_connection(TokioIo::new(stream), service)
+            .with_upgrades();
         spawn_local(async move {
             _ = connection.await;
             drop(place);

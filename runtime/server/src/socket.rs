@@ -54,6 +54,7 @@ pub async fn serve(message: Message, tls: impl Future<Output = Result<Arc<Client
     let mut call = Call::read(message)?;
     let connect = async {
         let tcp = TcpStream::connect(&call.address).await.map_err(|error| call.failure(error))?;
+        crate::devtools::refuse_own_port(tcp.peer_addr().map_err(|error| call.failure(error))?.port())?;
         tcp.set_nodelay(true).map_err(|error| call.failure(error))?;
         Ok(tcp)
     };

@@ -40,7 +40,13 @@ pub struct Bundle {
 impl Bundle {
     /// For a Worker whose code comes from elsewhere.
     pub fn empty() -> Self {
-        let main = Module { name: "index.js".into(), kind: ModuleKind::Esm, contents: Vec::new(), source_map: None };
+        let main = Module {
+            name: "index.js".into(),
+            kind: ModuleKind::Esm,
+            contents: Vec::new(),
+            source_map: None,
+            file: None,
+        };
         let (warnings, watch) = Default::default();
         Self { main: main.name.clone(), modules: vec![main], warnings, watch, appendix: None }
     }
@@ -54,6 +60,8 @@ pub struct Module {
     pub contents: Vec<u8>,
     /// As JSON.
     pub source_map: Option<String>,
+    /// Where it was read from, if it is a file of the project as it stands.
+    pub file: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -181,7 +189,7 @@ impl Build<'_> {
             return None;
         }
         let contents = b"export default {};".to_vec();
-        Some(vec![Module { name: "index.js".into(), kind: ModuleKind::Esm, contents, source_map: None }])
+        Some(vec![Module { name: "index.js".into(), kind: ModuleKind::Esm, contents, source_map: None, file: None }])
     }
 
     fn check_exports(&mut self, exports: &BTreeSet<String>) {
@@ -299,7 +307,7 @@ fn bundled_module(name: String, mut outputs: Vec<esbuild::OutputFile>) -> Module
         Some(std::mem::take(&mut output.contents))
     };
     let (contents, source_map) = (take(&name).unwrap_or_default().into_bytes(), take(&format!("{name}.map")));
-    Module { name, kind: ModuleKind::Esm, contents, source_map }
+    Module { name, kind: ModuleKind::Esm, contents, source_map, file: None }
 }
 
 /// The names that the entry point exports.

@@ -128,7 +128,7 @@ impl<'a> Collected<'a> {
 pub fn read_module(name: String, kind: ModuleKind, file: &Path) -> io::Result<Module> {
     let contents = fs::read(file).map_err(|cause| unreadable(file, cause))?;
     let source_map = kind.is_javascript().then(|| linked_source_map(&contents, file)).flatten();
-    Ok(Module { name, kind, contents, source_map })
+    Ok(Module { name, kind, contents, source_map, file: Some(file.to_owned()) })
 }
 
 fn linked_source_map(code: &[u8], file: &Path) -> Option<String> {

@@ -70,6 +70,9 @@ pub fn dev(environment: &Environment) -> DevSettings {
     DevSettings {
         ip: dev.get("ip").and_then(|field| field.name()).map(str::to_owned),
         port: dev.get("port").and_then(|field| field.whole_number(u16::MAX.into())?.try_into().ok()),
+        // Most runs do not use these, so a mistake in them stops none.
+        inspector_ip: dev.get("inspector_ip").and_then(|field| serde_json::from_value(field.json()?).ok()),
+        inspector_port: dev.get("inspector_port").and_then(|field| serde_json::from_value(field.json()?).ok()),
     }
 }
 

@@ -1,6 +1,7 @@
 //! `solid-workerd dev`: starts a project, keeps it up to date with its files, and stops it on a signal.
 
 mod bindings;
+pub mod inspect;
 pub mod projects;
 mod reload;
 pub mod watch;
@@ -12,6 +13,7 @@ use std::time::{Duration, SystemTime};
 use solid_server::{Edge, Limits, ServeOptions};
 use wrangler_compat::LoadOptions;
 
+use self::inspect::InspectArguments;
 use self::projects::Projects;
 use self::reload::Reloader;
 use crate::arguments::RunArguments;
@@ -32,6 +34,8 @@ const LIMITS: Limits = Limits {
     client_time: Limits::USUAL_IDLE_TIME,
     idle_time: Limits::USUAL_IDLE_TIME,
 };
+/// While the Worker is paused, its thread reads from no client.
+const DEBUGGING_LIMITS: Limits = Limits { client_time: Duration::from_hours(24), ..LIMITS };
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -42,9 +46,11 @@ pub struct Arguments {
     run: RunArguments,
     #[command(flatten)]
     inspector: InspectorArguments,
+    #[command(flatten)]
+    inspect: InspectArguments,
 }
 
-pub fn run(Arguments { test_scheduled, run: arguments, inspector }: Arguments) -> Result<(), Problem> {
+pub fn run(Arguments { test_scheduled, run: arguments, inspector, inspect }: Arguments) -> Result<(), Problem> {
     let started = SystemTime::now();
     let sources = Sources::default();
     output::start(arguments.project.log_level, sources.clone());
@@ -68,6 +74,8 @@ pub fn run(Arguments { test_scheduled, run: arguments, inspector }: Arguments) -
     let listeners = listen(arguments.ip.as_deref().or(dev.ip.as_deref()), arguments.port.or(dev.port))?;
     let operations = arguments.operations.start(&project.manifest.name)?;
     let inspector = inspector.listen_for_dev()?;
+    let inspection = inspect.listen(dev)?;
+    let limits = if inspection.is_some() { DEBUGGING_LIMITS } else { LIMITS };
 
     let (server, built) = Server::start(
         &state_folder,
@@ -80,18 +88,19 @@ pub fn run(Arguments { test_scheduled, run: arguments, inspector }: Arguments) -
     )?;
     server.node.keep_feed_backlog();
     arguments.bodies.attach(&server)?;
+    let signal_when_resumed = inspection.map(|it| it.start(&server, &projects)).transpose()?;
     let build_time = started..SystemTime::now();
     let mut reloader = Reloader::new(options, server.clone(), state_folder.clone(), &projects, build_time);
     reloader.deploy(projects, built)?;
 
-    let stop_signal = stop::catch_signals(None)?;
+    let stop_signal = signal_when_resumed.map_or_else(|| stop::catch_signals(None), Ok)?;
     let serving = ServeOptions {
         log_requests: tracing::enabled!(target: "request", tracing::Level::INFO),
         show_errors: true,
         map_stack: Some(Arc::new(move |trace| sources.rewrite(trace))),
         edge: Edge::Simulated,
         tls: None,
-        limits: LIMITS,
+        limits,
         shutdown_grace: SHUTDOWN_GRACE,
     };
     operations.watch(&server)?;

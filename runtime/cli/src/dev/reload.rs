@@ -73,7 +73,8 @@ impl Reloader {
                 triggers::explain_crons(manifest, place == 0);
             }
         }
-        if self.running.first().is_some_and(|before| before.manifest.dev != workers[0].manifest.dev) {
+        let address = |worker: &Worker| (worker.manifest.dev.ip.clone(), worker.manifest.dev.port);
+        if self.running.first().is_some_and(|before| address(before) != address(&workers[0])) {
             tracing::warn!("A change of dev.ip or dev.port takes effect at the next start.");
         }
 

@@ -100,7 +100,7 @@ impl ModuleSetup {
             Contents::Text(text) => text.into_bytes(),
             Contents::Bytes(bytes) => bytes,
         };
-        Ok(Module { name: self.name, kind: self.kind, contents, source_map: None })
+        Ok(Module { name: self.name, kind: self.kind, contents, source_map: None, file: None })
     }
 }
 

@@ -6,8 +6,9 @@ use rustc_hash::FxHashMap;
 use solid_protocol::{Failure, ObjectKey};
 
 use super::guest::{GuestId, Program, Recipe, Turn};
+use super::inbox::Mail;
 use super::meter::{Excess, microseconds};
-use super::{Guest, Shard};
+use super::{Event, Guest, Node, Shard};
 
 /// Requests that never end could otherwise keep one guest alive for each runaway.
 const MAX_EXTRA_GUESTS: usize = 6;
@@ -49,6 +50,16 @@ impl Shard {
         if self.is_current(guest) {
             self.generations.insert(guest.program, guest.generation + 1);
         }
+    }
+}
+
+impl Node {
+    /// Gives a Worker a turn with nothing in it, which starts its guest if that is missing.
+    pub fn wake_worker(&self, thread: usize, worker: usize) {
+        self.inbox(thread).post(Mail::Errand(Box::new(move |shard| {
+            let guest = shard.current_guest(Program::Worker(worker));
+            shard.notices.push_back(Turn { guest, event: Event::Wake { handle: 0 } });
+        })));
     }
 }
 

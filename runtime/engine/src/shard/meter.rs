@@ -67,6 +67,12 @@ impl Meter {
         Err(stop.excess.take().expect("a stop is made under the lock"))
     }
 
+    /// Gives the running turn a new allowance, unless it has been stopped. Only for the meter's own thread.
+    pub fn renew(&self, allowance: Duration) {
+        let renew = |turn| (turn != IDLE && turn != STOPPED).then(|| microseconds(allowance).max(1));
+        _ = self.turn.fetch_update(AcqRel, Acquire, renew);
+    }
+
     pub fn add_alert(&self, alert: impl Fn() -> bool + Send + 'static) {
         let alerts = &mut self.stop.lock().alerts;
         alerts.retain(|alert| alert());

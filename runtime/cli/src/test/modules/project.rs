@@ -77,7 +77,7 @@ impl Setup {
             bundle.modules[0].name = STAND_IN_MAIN.into();
             bundle.main = if workers.is_empty() { STAND_IN_MAIN.into() } else { saved[0].name.clone() };
             for SavedModule { name, kind, file, source_map } in saved {
-                bundle.modules.push(Module { name, kind, contents: std::fs::read(file)?, source_map });
+                bundle.modules.push(Module { name, kind, contents: std::fs::read(file)?, source_map, file: None });
             }
             workers.push(version::stamp(Worker::new(project.manifest, bundle, state_folder)?, version::random_id)?);
         }
