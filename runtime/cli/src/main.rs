@@ -50,7 +50,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[command(name = "solid-workerd", version)]
 enum Command {
     /// Run the Wrangler project in this folder, and reload it on each save
-    Dev(dev::Arguments),
+    Dev(Box<dev::Arguments>),
     /// Run the Wrangler project in this folder, or a bundle, in production
     Serve(Box<serve::Arguments>),
     /// Write the Wrangler project in this folder as one file, for `serve`
@@ -109,7 +109,7 @@ fn run() -> Result<ExitCode, Problem> {
         arguments = test::ours_first(arguments);
     }
     match Command::parse_from(arguments) {
-        Command::Dev(arguments) => dev::run(arguments),
+        Command::Dev(arguments) => dev::run(*arguments),
         Command::Serve(arguments) => serve::run(*arguments),
         Command::Build(arguments) => build::run(arguments),
         Command::Check(arguments) => check::run(arguments),
