@@ -25,17 +25,22 @@ for (const kind of KINDS) {
     assert.deepEqual(load.failures, []);
   });
 
-  test(`on ${kind}, the database does not grow with writes to the same rows`, async (t) => {
-    const cluster = await Cluster.create(t, logProject(t), kind);
+  test(`on ${kind}, writes to the same rows grow the database by no more than the budget of its history`, async (t) => {
+    const historyMb = 20;
+    const cluster = await Cluster.create(t, logProject(t), kind, { args: ["--history-mb", String(historyMb)] });
     const [a, writeBytes, writes] = [await cluster.start("a"), 500_000, 400];
-    const storedBytes = async (table) =>
-      Number((await cluster.database.query(`SELECT coalesce(sum(length(bytes)), 0) AS total FROM solid_${table}`))[0].total);
+    const storedBytes = async (rows) =>
+      Number((await cluster.database.query(`SELECT coalesce(sum(length(bytes)), 0) AS total FROM solid_${rows}`))[0].total);
+    const firstHistoryKey = kind === "mysql" ? "x'fe'" : "'\\xfe'";
     for (let i = 1; i <= writes; i++) assert.equal((await ask(a, "write", "busy", `write ${i}`, writeBytes)).length, i);
     assert.ok((await storedBytes("journal")) < (writes * writeBytes) / 2);
     await a.stop();
     // The object keeps its last eight writes.
     assert.equal(await storedBytes("journal"), 0);
-    assert.ok((await storedBytes("chunks")) < 12 * writeBytes);
+    assert.ok((await storedBytes(`chunks WHERE id < ${firstHistoryKey}`)) < 12 * writeBytes);
+    // It may hold twice its budget while thinning is behind.
+    const historyBytes = await storedBytes(`chunks WHERE id >= ${firstHistoryKey}`);
+    assert.ok(historyBytes > 0 && historyBytes < 2 * historyMb * 1e6, `${historyBytes} bytes of history`);
   });
 }
 

@@ -54,7 +54,10 @@ export class Box extends Part {
       rows[id] = body === text.repeat(body.length / text.length) ? [text, body.length / text.length] : body;
     }
     const facets = {};
-    for (const path of facetPaths) facets[path] = await this.inside(path.split("/"), "keys");
+    for (const path of facetPaths) {
+      using keys = await this.inside(path.split("/"), "keys");
+      facets[path] = keys;
+    }
     return { rows, keys: this.keys(), alarm: await this.ctx.storage.getAlarm(), facets };
   }
 
