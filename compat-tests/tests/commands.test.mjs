@@ -112,6 +112,16 @@ describe("a command", { concurrency: 2 }, () => {
     assert.deepEqual(readdirSync(project.folder).sort(), Object.keys(FAILING_JOBS).sort());
   });
 
+  test("that names a folder does not go to the cluster in the environment", async (t) => {
+    const project = new Project(t, FAILING_JOBS);
+    const env = { SOLID_WORKERD_STORE: "postgres://127.0.0.1:1/unused" };
+    for (const command of [["dead-letters", "list"], ["objects", "list"], ["export", "out"], ["import", "wrangler", "in"]]) {
+      const { code, output } = await project.run([...command, "--persist-to", "rehearsal"], { env });
+      assert.match(output, /--persist-to names a state folder, and SOLID_WORKERD_STORE a cluster/);
+      assert.equal(code, 1);
+    }
+  });
+
   test("reaches a server whose state has a longer path than a socket may", async (t) => {
     const { letters } = await withLetters(t, 1, { flags: ["--persist-to", "long".repeat(50)] });
     assert.equal(letters[0].error, "Error: out of order");

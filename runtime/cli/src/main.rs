@@ -38,7 +38,7 @@ mod wrangler_state;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::output::Problem;
 
@@ -108,7 +108,9 @@ fn run() -> Result<ExitCode, Problem> {
     } else if arguments.get(1).is_some_and(|command| command == "test") {
         arguments = test::ours_first(arguments);
     }
-    match Command::parse_from(arguments) {
+    let matches = Command::command().get_matches_from(arguments);
+    store::refuse_two_places(&matches)?;
+    match Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()) {
         Command::Dev(arguments) => dev::run(*arguments),
         Command::Serve(arguments) => serve::run(*arguments),
         Command::Build(arguments) => build::run(arguments),

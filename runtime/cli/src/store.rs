@@ -5,7 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use clap::{Args, Command, FromArgMatches, value_parser};
+use clap::parser::ValueSource;
+use clap::{ArgMatches, Args, Command, FromArgMatches, value_parser};
 use solid_cluster::{Cluster, Settings};
 use solid_engine::durability::{Durability, Options, Retention};
 use solid_engine::shard::Node;
@@ -49,6 +50,17 @@ impl StoreArguments {
     pub fn describe(&self) -> Option<String> {
         self.store.as_deref().map(solid_database::describe)
     }
+}
+
+/// A command that names a folder must not reach a cluster because of a variable. Only `serve` uses both.
+pub fn refuse_two_places(matches: &ArgMatches) -> Result<(), Problem> {
+    let source = |id| matches.try_contains_id(id).ok().and_then(|_| matches.value_source(id));
+    if source("store") == Some(ValueSource::EnvVariable) && source("persist_to") == Some(ValueSource::CommandLine) {
+        return Err(Problem::new(
+            "--persist-to names a state folder, and SOLID_WORKERD_STORE a cluster. Leave out the flag, or unset the variable.",
+        ));
+    }
+    matches.subcommand().filter(|(name, _)| *name != "serve").map_or(Ok(()), |(_, inner)| refuse_two_places(inner))
 }
 
 #[derive(clap::Args)]
