@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { test } from "node:test";
 import { Cluster } from "../lib/cluster.mjs";
+import { objectsCommand } from "../lib/objects.mjs";
 import { until } from "../lib/project.mjs";
 import { runawayProject } from "../lib/runaways.mjs";
 
@@ -87,6 +88,19 @@ test("a pause survives a failover, and its reminder runs after the resume", asyn
   assert.doesNotMatch(cluster.output, /noted reminder/);
   await succeed(cluster.run("objects", "resume", "Thing", "--all"));
   await survivor.waitFor(/noted reminder/);
+});
+
+test("a pause is seen and ended while no node runs", async (t) => {
+  const cluster = await Cluster.create(t, runawayProject(t));
+  const objects = objectsCommand(cluster.project, ["--store", cluster.database.url]);
+  const node = await cluster.start("a");
+  await node.json("/Thing/a/note/first");
+  await objects.text("pause", "Thing", "a");
+  await node.stop();
+  assert.match(await objects.text("list", "Thing"), /paused \(an operator/);
+  assert.equal((await objects.json("usage")).pausedCount, 1);
+  assert.equal(await objects.text("resume", "Thing", "--all"), "Resumed 1.\n");
+  assert.deepEqual(await (await cluster.start("a")).json("/Thing/a/notes"), ["first"]);
 });
 
 test("mistakes in a budget are errors that say what to write", async (t) => {

@@ -210,6 +210,22 @@ describe("objects", { concurrency: 2 }, () => {
     assert.deepEqual(await callRoom(await project.serve(), "a", "cachedNotes"), ["one", "two"]);
   });
 
+  test("a deletion offers only an undo that history can honour", async (t) => {
+    const project = new Project(t, ROOMS);
+    const [flags, objects] = [["--history-mb", "20"], objectsCommand(project)];
+    const server = await project.serve(flags);
+    // The first is too much to keep commit by commit, and the second too much to keep at all.
+    await callRoom(server, "fits", "fill", 30);
+    await callRoom(server, "fits", "note", "last");
+    const { undo } = await objects.json("delete", "Room", "fits", "--yes");
+    await callRoom(server, "large", "fill", 120);
+    assert.match(await objects.text("delete", "Room", "large", "--yes"), /cannot be undone/);
+    await server.stop();
+    await project.serve(flags);
+    await objects.text("restore", "Room", "fits", "--bookmark", undo, "--yes");
+    assert.deepEqual(await objects.rows("fits", "SELECT text, (SELECT count(*) FROM filler) FROM notes"), [["last", 30]]);
+  });
+
   test("without history, a deletion offers no undo and a restore is refused", async (t) => {
     const project = new Project(t, ROOMS);
     const [server, objects] = [await project.dev(["--history-days", "0"]), objectsCommand(project)];

@@ -20,7 +20,8 @@ test("an alarm loop is reported once for its class, runs on, and is remembered a
 });
 
 test("a constructor that keeps throwing is started less often, with the same error, and loses no send", async (t) => {
-  const server = await runawayProject(t).dev();
+  const project = runawayProject(t);
+  const server = await project.dev();
   const failure = { error: "no start today" };
   await server.json("/Thing/bad/break");
   for (let call = 0; call < 9; call++) assert.deepEqual(await server.json("/Thing/bad/notes"), failure);
@@ -32,6 +33,7 @@ test("a constructor that keeps throwing is started less often, with the same err
     return ++calls > (await server.json("/Thing/bad/starts"));
   });
   await server.waitFor(/Crash loop: Thing "bad" has been reset \d+ times .* Error: no start today/);
+  assert.equal((await objectsCommand(project).json("show", "Thing", "bad")).crashLoop, true);
   await server.json("/Thing/bad/mend");
   await server.json("/Thing/good/tell/bad");
   await until(async () => (await server.json("/Thing/bad/notes"))[0] === "send");

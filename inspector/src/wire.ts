@@ -192,7 +192,7 @@ export interface Calls {
   sql: [Target & { sql: string; write: boolean; timeoutMs: number }, Rows];
   values: [Target & { prefix?: string; cursor?: string; limit: number }, { values: StoredValue[]; cursor: string | null }];
   history: [Target & { before?: number; limit: number }, { points: Point[] }];
-  restore: [Target & ({ at: number } | { bookmark: string }), { undo: string }];
+  restore: [Target & ({ at: number } | { bookmark: string }), { undo: string | null }];
   alarm: [Target, unknown];
   evict: [Target & { force: boolean }, { instance: Instance }];
   delete: [Target, { undo: string | null }];

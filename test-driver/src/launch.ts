@@ -7,7 +7,7 @@ import { endCleanly, fail } from "./ending.ts";
 import { HostProcess } from "./host-process.ts";
 import { importHttpLazily } from "./lazy-http.ts";
 import { rehearse } from "./rehearsal.ts";
-import { chooseColours, junitFlags } from "./reporting.ts";
+import { chooseColours, junitFlags, screenFlags } from "./reporting.ts";
 import { substitutePlugin } from "./substitution.ts";
 import { judgeRuns } from "./verdict.ts";
 
@@ -52,7 +52,7 @@ export async function launch(parameters: readonly string[]): Promise<void> {
   // Without either flag, `related` watches whenever there is a terminal.
   const once = parameters[0] === "related" && !parameters.includes("--watch") ? ["--run"] : [];
   const program = join(vitest.folder, "vitest.mjs");
-  process.argv = [process.execPath, program, ...command, ...parameters, ...once, ...junitFlags(majorOf(vitest.version), parameters)];
+  process.argv = [process.execPath, program, ...command, ...parameters, ...once, ...screenFlags(parameters), ...junitFlags(majorOf(vitest.version), parameters)];
   judgeRuns((await import(pathToFileURL(join(vitest.folder, "dist/node.js")).href)) as typeof VitestNode);
   // Only now, since each import pays for the hook.
   await substitutePlugin();

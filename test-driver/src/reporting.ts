@@ -19,6 +19,11 @@ export function chooseColours(parameters: readonly string[]): void {
   if (!hasColours()) delete env.FORCE_COLOR;
 }
 
+/** In watch mode it would clear a pipe too. */
+export function screenFlags(parameters: readonly string[]): string[] {
+  return process.stdout.isTTY || parameters.some((parameter) => /^--(no-)?clear-?screen/i.test(parameter)) ? [] : ["--clearScreen=false"];
+}
+
 export function junitFlags(vitestVersion: number, parameters: readonly string[]): string[] {
   if (JUNIT_FILE === undefined || vitestVersion >= FIRST_WITH_HOOK) return [];
   const usual = parameters.some((parameter) => parameter.startsWith("--reporter")) ? [] : ["--reporter=default"];

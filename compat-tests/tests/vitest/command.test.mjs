@@ -59,6 +59,7 @@ test("watch mode follows the Worker and its secrets, and even SIGKILL leaves not
   writeFileSync(project.path("src/index.ts"), FILES["src/index.ts"].replace("hello", "goodbye"));
   await watching.waitFor(/Got goodbye one/, SLOW);
   // It resolves once every process that shares the command's output has ended.
+  assert.ok(!watching.output.includes("\u001b"), "a pipe gets plain text");
   await watching.stop("SIGKILL");
   await until(() => left().length === 0, { what: () => `the removal of ${left()}` });
 });

@@ -144,6 +144,7 @@ pub const UNSUPPORTED_FEATURES: &[(&str, Option<&str>, &str)] = &[
     ("access", Some("dev"), "requests carry no Access identity"),
     ("connect", None, "TCP and UDP ports are not opened"),
     ("containers", None, "containers are not started"),
+    ("limits", Some("subrequests"), "subrequests are not counted"),
     ("site", None, "Workers Sites files are not served"),
     ("streaming_tail_consumers", None, "tail Workers are not called"),
     ("tail_consumers", None, "tail Workers are not called"),

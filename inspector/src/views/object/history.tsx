@@ -43,7 +43,7 @@ async function restore(target: Target, to: { at: number } | { bookmark: string }
 }
 
 function restoring(timeMs: number): Question {
-  const text = "Its tables, values and alarm go back to that moment, and it restarts. You can undo this.";
+  const text = "Its tables, values and alarm go back to that moment, and it restarts. You can undo this, if its history has room for the present state.";
   return { title: `Restore to ${exactMoment(timeMs)}?`, text, verb: "Restore", destroys: true };
 }
 

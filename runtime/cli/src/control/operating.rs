@@ -45,7 +45,11 @@ impl Control {
 }
 
 fn in_process<T>(engine: &Engine, run: impl FnOnce(Operator) -> Result<T, Refusal>) -> Result<T, Problem> {
-    run(Operator { server: &engine.server, while_waiting: &|class| engine.offer_orphaned_classes(Some(class)) })
+    let operator =
+        Operator { server: &engine.server, while_waiting: &|class| engine.offer_orphaned_classes(Some(class)) };
+    operator
+        .wait_for_owners_of_paused()
+        .and_then(|()| run(operator))
         .map_err(|refusal| Problem::new(printable(&refusal.message)))
 }
 

@@ -41,6 +41,7 @@ fn state(object: &Value) -> String {
     let paused = object["paused"]["reason"].as_str().map(|reason| format!("paused ({reason}), "));
     paused.unwrap_or_default()
         + &match &object["awake"] {
+            Value::Null if object["crashLoop"] == true => "in a crash loop".into(),
             Value::Null => "asleep".into(),
             reasons => format!("awake: {}", joined(items(reasons).map(|why| &why["text"]), "; ")),
         }
@@ -176,6 +177,9 @@ pub fn restoration(result: &Value) -> Result<(), Problem> {
 }
 
 fn aftermath(result: &Value) -> String {
-    let way_back = result["undo"].as_str().map(|undo| format!("\nTo undo that, restore it with --bookmark {undo}"));
-    instance(result).to_owned() + &way_back.unwrap_or_default()
+    let instance = instance(result);
+    match result["undo"].as_str() {
+        Some(undo) => format!("{instance}\nTo undo that, restore it with --bookmark {undo}"),
+        None => format!("{instance}\nThat cannot be undone: history is off, or has no room for the state before."),
+    }
 }

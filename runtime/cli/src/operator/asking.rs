@@ -1,12 +1,12 @@
 //! Sends orders to an object's owner or to every node, and waits for the answers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use solid_cluster::Owners;
 use solid_engine::shard::ObjectAddress;
 use solid_engine::shard::operator::{Order, Pending};
@@ -77,6 +77,17 @@ impl Operator<'_> {
                 return Ok(Answers { all, warnings, owners });
             }
         }
+    }
+
+    /// Only an owner reads an object's pause from the store, so this waits until each paused object has one.
+    pub fn wait_for_owners_of_paused(&self) -> Result<(), Refusal> {
+        let Some(cluster) = &self.server.cluster else { return Ok(()) };
+        let (owners, classes) = (cluster.owners().map_err(Refusal::failed)?, self.classes()?);
+        let noted = self.server.durability.object_notes()?.into_iter().map(|note| note.key.partition());
+        let unowned =
+            noted.filter(|it| !owners.contains_key(it) && classes.iter().any(|class| class.id == it.namespace));
+        let ask = |partition| self.ask::<IgnoredAny>(address_in(partition), &Order::Describe(Vec::new())).map(drop);
+        BTreeSet::from_iter(unowned).into_iter().try_for_each(ask)
     }
 
     /// A partition by which to reach each node. A built-in one is best: if its node has died, any other can take it.

@@ -40,10 +40,7 @@ pub struct Found {
 
 impl Known {
     pub fn has_anything(&self) -> bool {
-        self.summary.pages > 0
-            || self.presence.awake.is_some()
-            || self.presence.sockets > 0
-            || self.presence.paused.is_some()
+        self.summary.pages > 0 || self.presence.awake.is_some() || self.presence.sockets > 0 || self.presence.is_held()
     }
 
     fn size_bytes(&self) -> u64 {

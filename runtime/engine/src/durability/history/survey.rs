@@ -30,14 +30,14 @@ pub fn run_thinner(shared: &Shared) {
     shared.history.thinner.get_or_init(std::thread::current);
     let mut is_failing = false;
     while !shared.checkpoints.is_stopped() {
-        std::thread::park_timeout(shared.options.checkpoint_interval);
-        if shared.lease.is_live() && !shared.checkpoints.is_stopped() {
+        if shared.lease.is_live() {
             let outcome = thin_if_due(shared);
             if let Some(error) = outcome.as_ref().err().filter(|_| !is_failing) {
                 tracing::warn!("cannot thin the objects' history: {error}");
             }
             is_failing = outcome.is_err();
         }
+        std::thread::park_timeout(shared.options.checkpoint_interval);
     }
 }
 

@@ -200,8 +200,7 @@ fn turning_history_off_removes_what_was_kept() {
     assert_eq!(pieces(world.durability()), 1);
     world.process = None;
     let history = Retention { days: 0, ..Retention::DEFAULT };
-    let options = Options { history, checkpoint_interval: Duration::from_millis(5), ..manual_options() };
-    let durability = Durability::open(world.folder.path(), options).unwrap();
+    let durability = Durability::open(world.folder.path(), Options { history, ..manual_options() }).unwrap();
     let is_empty = |_| {
         std::thread::sleep(Duration::from_millis(5));
         pieces(&durability) == 0

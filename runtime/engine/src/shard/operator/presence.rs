@@ -18,6 +18,8 @@ pub struct Presence {
     /// Hibernatable ones.
     pub sockets: usize,
     pub paused: Option<Pause>,
+    #[serde(rename = "crashLoop")]
+    pub is_in_crash_loop: bool,
     /// Never empty.
     pub awake: Option<Vec<Why>>,
 }
@@ -48,6 +50,13 @@ pub enum Reason {
     Writes,
     Facets,
     Idle,
+}
+
+impl Presence {
+    /// Such an object exists for an operator, even if it has stored nothing.
+    pub fn is_held(&self) -> bool {
+        self.paused.is_some() || self.is_in_crash_loop
+    }
 }
 
 impl Reason {
@@ -101,6 +110,7 @@ impl Shard {
         Presence {
             sockets: self.hibernation.sockets_of(key).map_or(0, |(_, count)| count),
             paused: self.pause_of(key).cloned(),
+            is_in_crash_loop: self.is_backing_off(key),
             awake: self.objects.get(key).and_then(|id| self.why_awake(*id)),
         }
     }

@@ -133,7 +133,7 @@ impl Shard {
         let address = instance.map(|it| &it.address).or_else(|| Some(self.hibernation.sockets_of(&key)?.0));
         let (summary, presence) = (self.node.durability.recent_summary(&key), self.presence_of(&key));
         let name = address.and_then(|address| address.name.as_deref()).map(Into::into);
-        (address.is_some() || summary.is_some() || presence.paused.is_some()).then_some(Sighting {
+        (address.is_some() || summary.is_some() || presence.is_held()).then_some(Sighting {
             key,
             name,
             summary,

@@ -201,8 +201,10 @@ impl Shard {
         self.restores.under_way.remove(&key);
         let restored = outcome.map(|Changed { change, wake_times }| {
             let what = change.restored.as_ref().map_or("Deleted".into(), |to| format!("Restored to {}", to.bookmark));
-            let way_back = change.undo.as_ref().map(|undo| format!(" To undo: {undo}")).unwrap_or_default();
-            tracing::info!(object = %key.id, "{what}.{way_back}");
+            match &change.undo {
+                Some(undo) => tracing::info!(object = %key.id, "{what}. To undo: {undo}"),
+                None => tracing::warn!(object = %key.id, "{what}. The state before is not in its history."),
+            }
             if let Some(times) = wake_times {
                 self.reschedule(object, times);
             }

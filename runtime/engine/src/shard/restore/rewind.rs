@@ -12,9 +12,6 @@ use super::{Change, RestoreError, Result};
 use crate::durability::{Confirmations, Durability, Entry, JournalError, Point, Writer};
 use crate::shard::ObjectAddress;
 
-/// More than this is folded into the files first, or the next load would replay it on a JavaScript thread.
-const REPLAYED_BYTES: u64 = 4 << 20;
-
 pub(super) struct Changed {
     pub change: Change,
     /// None if they are as before.
@@ -47,8 +44,8 @@ impl Loaded {
 pub(super) fn rewind(durability: &Durability, object: &ObjectAddress, ordered: Option<Bookmark>) -> Result<Changed> {
     let mut root = Loaded::new(durability, object.key, object.name.clone())?;
     let mut notes = root.storage.with_session(|session| Notes::read(object.key, session))?;
-    let (change, mut commits, past) = match prepare(durability, object, &root, &mut notes, ordered) {
-        Ok(Prepared { change, facets, root }) => (Ok(change), facets, root),
+    let (moments, mut commits, past) = match prepare(durability, object, &root, &mut notes, ordered) {
+        Ok(Prepared { before, target, facets, root }) => (Ok((before, target)), facets, root),
         Err(error) if ordered.is_none() && error.is_final() => (Err(error), Vec::new(), None),
         Err(error) => return Err(error),
     };
@@ -59,17 +56,23 @@ pub(super) fn rewind(durability: &Durability, object: &ObjectAddress, ordered: O
     let wake_times = changes_state.then(|| root.storage.with_session(Session::wake_times)).transpose()?;
     commits.extend(root.into_commit()?);
     commit_together(durability, commits)?;
-    Ok(Changed { change: change.map_err(|error| RestoreError::Dropped(error.into()))?, wake_times })
+    let (before, target) = moments.map_err(|error| RestoreError::Dropped(error.into()))?;
+    Ok(Changed {
+        change: Change { restored: Some(target.into()), undo: way_back(durability, object, before) },
+        wake_times,
+    })
 }
 
 pub(super) fn delete(durability: &Durability, object: &ObjectAddress) -> Result<Changed> {
     let (moments, mut root) =
         (Moments::new(durability, object.key), Loaded::new(durability, object.key, object.name.clone())?);
     let facets = load_facets(durability, &moments, object)?;
-    let undo = match moments.present() {
+    let before = match moments.present() {
         Err(error) if !error.is_final() => return Err(error),
-        before => before.ok().map(|before| before.to_string()),
+        before => before.ok(),
     };
+    // A state at a checkpoint is kept even where there is no room for single commits.
+    _ = durability.checkpoint();
     root.storage.with_session(Session::erase)?;
     let mut commits = Vec::from_iter(root.into_commit()?);
     for mut facet in facets {
@@ -77,8 +80,15 @@ pub(super) fn delete(durability: &Durability, object: &ObjectAddress) -> Result<
         commits.extend(facet.into_commit()?);
     }
     commit_together(durability, commits)?;
+    let undo = before.and_then(|before| way_back(durability, object, before));
     let wake_times = Some(WakeTimes { alarm: Some(None), mailbox_ms: None });
     Ok(Changed { change: Change { restored: None, undo }, wake_times })
+}
+
+/// None if history had no room for all that was overwritten.
+fn way_back(durability: &Durability, object: &ObjectAddress, before: Bookmark) -> Option<String> {
+    let is_lost = Moments::new(durability, object.key).commits_of(before).is_err_and(|error| error.is_final());
+    (!is_lost).then(|| before.to_string())
 }
 
 /// A load waits for the commits in flight, so after these and the root's the present stands still.
@@ -87,7 +97,8 @@ fn load_facets(durability: &Durability, moments: &Moments, object: &ObjectAddres
 }
 
 struct Prepared {
-    change: Change,
+    before: Bookmark,
+    target: Bookmark,
     facets: Vec<(Commit, Writer)>,
     /// None if its own state stays.
     root: Option<Delta>,
@@ -114,7 +125,8 @@ fn prepare(
     };
     let rewind_facet = |mut facet: Loaded| facet.go_back_to(past_of(&facet)?).and_then(|()| facet.into_commit());
     Ok(Prepared {
-        change: Change { restored: Some(target.into()), undo: Some(before.to_string()) },
+        before,
+        target,
         facets: facets.into_iter().filter_map(|facet| rewind_facet(facet).transpose()).collect::<Result<_>>()?,
         root: past_of(root)?,
     })
@@ -130,8 +142,6 @@ impl Confirmations for Outcomes {
 
 /// One submission goes into one batch, so all are stored or none.
 fn commit_together(durability: &Durability, commits: Vec<(Commit, Writer)>) -> Result<()> {
-    let deltas = commits.iter().filter_map(|(commit, _)| commit.delta.as_ref());
-    let bytes: u64 = deltas.map(|delta| delta.header().body_bytes).sum();
     let entries: Vec<_> = commits.into_iter().map(|(commit, mut writer)| writer.entry(commit, 0)).collect();
     if !entries.iter().all(Entry::is_current) {
         return Err(RestoreError::Journal(JournalError::Superseded.into()));
@@ -141,9 +151,7 @@ fn commit_together(durability: &Durability, commits: Vec<(Commit, Writer)>) -> R
     durability.submit(entries, &confirmations);
     drop(confirmations);
     outcomes.into_iter().try_for_each(|outcome| outcome.map_err(RestoreError::Journal))?;
-    if bytes > REPLAYED_BYTES {
-        // If this fails, the journal still has it.
-        _ = durability.checkpoint();
-    }
+    // This settles what history keeps, and spares a JavaScript thread the replay. If it fails, the journal has it all.
+    _ = durability.checkpoint();
     Ok(())
 }

@@ -56,6 +56,10 @@ impl Shard {
         self.usage.paused.get(key).map(|paused| &paused.pause)
     }
 
+    pub(in crate::shard) fn is_backing_off(&self, key: &ObjectKey) -> bool {
+        self.usage.crash_loops.of(key).is_some()
+    }
+
     /// It holds at once. `done` hears, on any thread, whether it will outlast this process.
     pub fn pause(&mut self, object: ObjectAddress, done: impl FnOnce(Result<(), String>) + Send + 'static) {
         if self.program_of(&object.key).is_builtin() || object.key.facet != 0 {
