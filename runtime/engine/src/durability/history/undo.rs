@@ -23,6 +23,13 @@ fn has(mask: &Mask, word: usize) -> bool {
     mask[word / 8] & (1 << (word % 8)) != 0
 }
 
+fn mark(mask: &mut Mask, words: Range<usize>) {
+    for (bits, first) in mask.iter_mut().zip((0..words.end).step_by(8)).skip(words.start / 8) {
+        let bit_of = |word: usize| 1_u16 << word.saturating_sub(first).min(8);
+        *bits |= (bit_of(words.end) - bit_of(words.start)) as u8;
+    }
+}
+
 /// The bytes of each run of words in the mask.
 fn runs(mask: &Mask) -> impl Iterator<Item = Range<usize>> {
     let mut end = 0;
@@ -73,9 +80,8 @@ pub fn write_undo(base: &mut Draft, tail: &[Arc<Delta>], out: &mut impl Write) -
     for delta in tail.iter().filter(|_| kept_pages > 0) {
         delta.for_each_range(|page, offset, bytes| {
             if page < kept_pages {
-                let mask = touched.entry(page).or_insert([0; _]);
                 let words = offset / WORD_BYTES..(offset + bytes.len()).div_ceil(WORD_BYTES);
-                words.for_each(|word| mask[word / 8] |= 1 << (word % 8));
+                mark(touched.entry(page).or_insert([0; _]), words);
             }
             Ok(())
         })?;
