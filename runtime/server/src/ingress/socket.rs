@@ -19,7 +19,8 @@ use tokio_util::either::Either;
 use super::accept::Seat;
 
 /// With a short queue the system sends bytes while they are in the processor's cache, and reuses the same few pages.
-pub const MAX_UNSENT_BYTES: u32 = 128 * 1024;
+/// It must hold several of a stream's chunks, or each of them costs a wake-up.
+pub const MAX_UNSENT_BYTES: u32 = 512 * 1024;
 /// A client that holds up a write for this long gets the system's whole queue: it may not read until it has sent all.
 const SHORT_WAIT: Duration = Duration::from_millis(50);
 
