@@ -9,6 +9,7 @@ import { parseArgs } from "node:util";
 import { inspectorOf } from "../compat-tests/lib/inspector.mjs";
 import { objectsCommand } from "../compat-tests/lib/objects.mjs";
 import { config, Project } from "../compat-tests/lib/project.mjs";
+import { percentile } from "./load.mjs";
 
 const { values: options } = parseArgs({
   options: { objects: { type: "string", default: "100000" }, megabytes: { type: "string", default: "200" } },
@@ -30,7 +31,7 @@ async function medianMs(run, prepare) {
     await run();
     timesMs.push(performance.now() - start);
   }
-  return timesMs.sort((a, b) => a - b)[ROUNDS >> 1].toPrecision(2) * 1;
+  return Number(percentile(timesMs, 0.5).toPrecision(2));
 }
 
 try {

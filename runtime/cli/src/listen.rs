@@ -15,6 +15,13 @@ pub struct Listeners {
     pub address: String,
 }
 
+/// For a flag that takes `[HOST:]PORT`.
+pub fn host_and_port(text: &str) -> Result<(Option<String>, u16), &'static str> {
+    let (host, port) = text.rsplit_once(':').map_or((None, text), |(host, port)| (Some(host.to_owned()), port));
+    let port = port.parse().ok().filter(|_| host.as_deref() != Some(""));
+    Ok((host, port.ok_or("write a port, or a host and a port such as 127.0.0.1:9000")?))
+}
+
 pub fn listen(ip: Option<&str>, port: Option<u16>) -> Result<Listeners, Problem> {
     listen_for("--port", ip, port, DEFAULT_PORTS)
 }

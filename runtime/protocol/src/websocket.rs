@@ -15,6 +15,7 @@ pub const MAX_BACKLOG_BYTES: usize = 64 * 1024 * 1024;
 pub const NO_STATUS: u16 = 1005;
 /// About the size of a [`Message`]. It is fixed because nodes of different builds must agree on it.
 const OVERHEAD_BYTES: usize = 128;
+pub const GOING_AWAY: u16 = 1001;
 const POLICY_VIOLATION: u16 = 1008;
 
 /// Text travels as UTF-8, so that a broadcast shares one buffer.

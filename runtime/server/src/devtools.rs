@@ -11,7 +11,6 @@ use hyper::header::{HOST, HeaderName, ORIGIN, UPGRADE};
 use serde_json::{Value, json};
 use solid_protocol::{Failure, Port};
 use tokio::sync::watch;
-use url::{Host, Url};
 
 use crate::plain::{self, Request, Response};
 use crate::websocket;
@@ -60,7 +59,7 @@ type Refusal = (StatusCode, &'static str);
 impl<T: Targets> Site<T> {
     fn answer(&self, request: Request) -> Result<Response, Refusal> {
         let header = |name: HeaderName| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
-        let host = header(HOST).filter(|host| self.is_own(host));
+        let host = header(HOST).filter(|host| *host == self.address || plain::is_own_host(host, &["localhost"]));
         let host = host.ok_or((StatusCode::FORBIDDEN, "The Host header must be localhost or an IP address."))?;
         // WebStorm names this server, which has no pages.
         if header(ORIGIN).is_some_and(|origin| origin != DEVTOOLS_ORIGIN && origin != format!("http://{host}")) {
@@ -79,12 +78,6 @@ impl<T: Targets> Site<T> {
             _ => return Err((StatusCode::NOT_FOUND, "This is the debugger's port. /json lists the Workers.")),
         };
         Ok(plain::reply(StatusCode::OK, "application/json", body.to_string()))
-    }
-
-    /// A name that a stranger controls can be pointed at this machine.
-    fn is_own(&self, host: &str) -> bool {
-        let Ok(url) = Url::parse(&format!("http://{host}")) else { return false };
-        host == self.address || matches!(url.host(), Some(Host::Domain("localhost") | Host::Ipv4(_) | Host::Ipv6(_)))
     }
 
     fn upgrade(&self, request: Request, place: usize) -> Result<Response, Refusal> {

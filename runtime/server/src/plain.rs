@@ -15,6 +15,7 @@ use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::StatusCode;
 use hyper::body::{Frame, Incoming};
 use hyper::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderValue};
+use hyper::http::uri::Authority;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -83,6 +84,15 @@ async fn accept<Reply: Future<Output = Response> + 'static>(
             drop(place);
         });
     }
+}
+
+/// Whether a `Host` header has an IP address or one of `names`. A stranger can point any other name at this machine.
+pub fn is_own_host(header: &str, names: &[impl AsRef<str>]) -> bool {
+    header.parse::<Authority>().is_ok_and(|authority| {
+        let host = authority.host();
+        host.trim_matches(['[', ']']).parse::<net::IpAddr>().is_ok()
+            || names.iter().any(|name| name.as_ref().eq_ignore_ascii_case(host))
+    })
 }
 
 pub fn reply(status: StatusCode, content_type: &'static str, body: impl Into<Bytes>) -> Response {

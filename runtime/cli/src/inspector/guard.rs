@@ -2,11 +2,9 @@
 //!
 //! The token alone would do, since no browser sends it unasked. The other checks hold if it leaks to a web page.
 
-use std::net::IpAddr;
-
 use http::header::{AUTHORIZATION, HOST, ORIGIN};
-use http::uri::Authority;
 use http::{HeaderMap, StatusCode};
+use solid_server::plain::is_own_host;
 
 use super::Refused;
 use super::token::Token;
@@ -19,11 +17,7 @@ pub struct Guard {
 impl Guard {
     /// Against DNS rebinding, which takes a name. Any port will do, since tunnels and containers change it.
     pub fn check_host(&self, headers: &HeaderMap) -> Result<(), Refused> {
-        let is_ours = |host: &str| {
-            host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
-                || self.hosts.iter().any(|name| name.eq_ignore_ascii_case(host))
-        };
-        if text(headers, HOST.as_str()).parse::<Authority>().is_ok_and(|authority| is_ours(authority.host())) {
+        if is_own_host(text(headers, HOST.as_str()), &self.hosts) {
             return Ok(());
         }
         Err(Refused::new(StatusCode::FORBIDDEN, "The inspector does not go by this name. Allow it with --ui-host."))

@@ -17,7 +17,7 @@ use self::exporter::Exporter;
 use self::figures::Figures;
 use self::health::Health;
 use self::otel_settings::OtelSettings;
-use crate::listen::listen_for;
+use crate::listen::{host_and_port, listen_for};
 use crate::output::Problem;
 use crate::server::Server;
 
@@ -37,12 +37,6 @@ pub struct OperationsArguments {
 }
 
 const HEADING: &str = "Operations";
-
-fn host_and_port(text: &str) -> Result<(Option<String>, u16), &'static str> {
-    let (host, port) = text.rsplit_once(':').map_or((None, text), |(host, port)| (Some(host.to_owned()), port));
-    let port = port.parse().ok().filter(|_| host.as_deref() != Some(""));
-    Ok((host, port.ok_or("write a port, or a host and a port such as 0.0.0.0:9464")?))
-}
 
 /// Dropping it sends the spans that still wait.
 pub struct Operations {

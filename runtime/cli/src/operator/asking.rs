@@ -82,8 +82,12 @@ impl Operator<'_> {
     /// Only an owner reads an object's pause from the store, so this waits until each paused object has one.
     pub fn wait_for_owners_of_paused(&self) -> Result<(), Refusal> {
         let Some(cluster) = &self.server.cluster else { return Ok(()) };
+        let notes = self.server.durability.object_notes()?;
+        if notes.is_empty() {
+            return Ok(());
+        }
         let (owners, classes) = (cluster.owners().map_err(Refusal::failed)?, self.classes()?);
-        let noted = self.server.durability.object_notes()?.into_iter().map(|note| note.key.partition());
+        let noted = notes.iter().map(|note| note.key.partition());
         let unowned =
             noted.filter(|it| !owners.contains_key(it) && classes.iter().any(|class| class.id == it.namespace));
         let ask = |partition| self.ask::<IgnoredAny>(address_in(partition), &Order::Describe(Vec::new())).map(drop);

@@ -19,7 +19,6 @@ use self::client::Client;
 pub(crate) use self::inspector::{Inspector, Moment};
 
 const MAX_CLIENTS_PER_TARGET: usize = 16;
-const GOING_AWAY: u16 = 1001;
 const TRY_AGAIN_LATER: u16 = 1013;
 
 /// How a module appears to debuggers.
@@ -88,7 +87,7 @@ impl Debugger {
         for target in &self.targets {
             target.is_closed.store(true, Relaxed);
             let clients = std::mem::take(&mut *target.clients.lock());
-            clients.iter().for_each(|client| client.hang_up(GOING_AWAY, "The server is stopping."));
+            clients.iter().for_each(|client| client.hang_up(websocket::GOING_AWAY, "The server is stopping."));
             target.bell.ring(0);
         }
     }

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use bytes::buf::Chain;
 use bytes::{Buf, Bytes};
-use solid_protocol::websocket::{self, NO_STATUS};
+use solid_protocol::websocket::{self, GOING_AWAY, NO_STATUS};
 use solid_protocol::{Kind, Message, Port};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
 use tokio::sync::watch;
@@ -28,7 +28,6 @@ const SILENT_TICKS_TO_PING: u8 = 2;
 const SILENT_TICKS_TO_DROP: u8 = 4;
 /// Closing with bytes unread would reset the connection, and could lose the close frame on its way.
 const LINGER_TIME: Duration = Duration::from_secs(5);
-const GOING_AWAY: u16 = 1001;
 /// How long a server that is stopping waits for the answer to its close frame.
 const FAREWELL_TIME: Duration = Duration::from_secs(2);
 

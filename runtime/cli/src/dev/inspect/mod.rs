@@ -13,7 +13,7 @@ use wrangler_compat::DevSettings;
 
 pub use self::scripts::scripts;
 use super::projects::Projects;
-use crate::listen::{Listeners, listen_for};
+use crate::listen::{Listeners, host_and_port, listen_for};
 use crate::output::Problem;
 use crate::server::Server;
 use crate::stop;
@@ -49,9 +49,7 @@ fn address(text: &str) -> Result<Address, &'static str> {
     if text.is_empty() {
         return Ok(Address::default());
     }
-    let (host, port) = text.rsplit_once(':').unwrap_or(("", text));
-    let port = port.parse().map_err(|_| "write a port, or a host and a port as in 127.0.0.1:9229")?;
-    Ok(Address { host: (!host.is_empty()).then(|| host.to_owned()), port: Some(port) })
+    host_and_port(text).map(|(host, port)| Address { host, port: Some(port) })
 }
 
 /// Sockets that are open, and not yet answered.

@@ -145,20 +145,10 @@ pub fn patiently<T>(mut read: impl FnMut() -> Result<T, HistoryError>) -> Result
     read()
 }
 
-/// But for the first two, these block. On a cluster they are for the object's owner.
+/// But for the first, these block. On a cluster they are for the object's owner.
 impl Durability {
     pub fn keeps_history(&self, key: ObjectKey) -> bool {
         self.shared.options.history.is_on() && is_users(&self.shared.catalog.read(), key)
-    }
-
-    /// [`Self::latest_point`], if it is in memory.
-    pub fn latest_point_if_known(&self, key: ObjectKey) -> Option<Point> {
-        let ledger = self.shared.ledger.lock();
-        let account = ledger.objects.get(&key)?;
-        match account.durable_seq() {
-            0 => Some(Point::EMPTY),
-            seq => Some(Point { seq, time_ms: *account.times_ms.last()? }),
-        }
     }
 
     /// The last durable commit.

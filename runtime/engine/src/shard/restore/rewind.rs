@@ -72,7 +72,9 @@ pub(super) fn delete(durability: &Durability, object: &ObjectAddress) -> Result<
         before => before.ok(),
     };
     // A state at a checkpoint is kept even where there is no room for single commits.
-    _ = durability.checkpoint();
+    if before.is_some() {
+        _ = durability.checkpoint();
+    }
     root.storage.with_session(Session::erase)?;
     let mut commits = Vec::from_iter(root.into_commit()?);
     for mut facet in facets {
